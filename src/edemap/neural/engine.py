@@ -30,6 +30,8 @@ class Settings(BaseModel):
 
     widths: tuple[int, ...]
     """Channels per level of the segmenter, for fine-tuning."""
+    levelled: bool = False
+    """Whether the segmenter's graph begins by levelling the grey, also for fine-tuning."""
     calibration: dict[str, tuple[float, float]] = {}
     """Slope and offset that turn a type's logit into that of its confidence."""
     detection_from: float = 0.2
@@ -78,12 +80,18 @@ class NeuralModel:
                 lines = np.where(seen, trace_lines(anatomy, bands[index]), np.nan)
                 ilm[index], rpe[index], doubt[index] = lines
 
+        def paint(index: int) -> None:
+            logits = (
+                neighbours.advised(edema, bands, moved, index) if index in inner else edema[index]
+            )
+            self._paint(found, index, logits, bands[index])
+
         with ThreadPoolExecutor(thread_count()) as pool:
             bands, implausible = self.survey(prepared, pool)
             list(pool.map(segment, self._batches(bands)))
-            inner = neighbours.flanked(prepared.positions)
-            neighbours.steady_lines(ilm, rpe, doubt, inner)
-            list(pool.map(lambda i: self._paint(found, i, edema.pop(i), bands[i]), bands))
+            inner, moved = neighbours.flanked(prepared.positions), neighbours.motion(rpe)
+            neighbours.steady_line(ilm, rpe, doubt, moved, inner)
+            list(pool.map(paint, bands))
             for index in np.intersect1d(inner, list(bands)):
                 reach = round(4 * bands[index].cell[1])
                 neighbours.drop_lone_finds(found.labels, found.confidence, index, reach)

@@ -123,6 +123,21 @@ class Band:
             borderMode=cv2.BORDER_REPLICATE,
         )
 
+    def map_from(self, other: "Band", values: np.ndarray, lower: np.ndarray) -> np.ndarray:
+        """A map of `other` in this band's cells.
+
+        `lower` is a straight line: per source column, the rows by which `other`'s retina is lower.
+        """
+        slope = (lower[-1] - lower[0]) / max(len(lower) - 1, 1)
+        down = self.origin[0] - other.origin[0] + lower[0] + slope * self.origin[1]
+        return cv2.warpAffine(
+            values,
+            np.array([[1, 0, 0], [slope * self.cell[1] / self.cell[0], 1, down / self.cell[0]]]),
+            (values.shape[1], self.rows // 2),
+            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+            borderMode=cv2.BORDER_REPLICATE,
+        )
+
     def box_around(self, cells: np.ndarray) -> tuple[slice, slice] | None:
         """The source pixels that the true `cells` of a map reach, if there are any."""
         left, top, width, height = cv2.boundingRect(cells.view(np.uint8))
