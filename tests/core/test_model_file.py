@@ -1,5 +1,6 @@
 import contextlib
 import zipfile
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -20,6 +21,18 @@ def test_a_model_file_reads_back_whole_with_a_steady_hash(tmp_path):
     (first, info), (_, again) = read_model(tmp_path / "a"), read_model(tmp_path / "b")
     assert first == TINY
     assert info == again and info.types == ("CME",)
+
+
+@pytest.mark.parametrize(
+    ("engine", "sums"),
+    [("neural", {"CME": 2538, "DRT": 2890, "SRD": 1793}), ("texture", {"CME": 7888, "SRD": 5719})],
+)
+def test_models_of_format_1_still_give_the_same_maps(engine, sums):
+    """These files were written once, from simulated scans. Never write them again."""
+    folder = Path(__file__).parent / "format-1"
+    scan = edemap.read(folder / "simulated.png", spacing=edemap.Spacing(3.87, 11.7))
+    confidence = edemap.analyze(scan, folder / f"{engine}.edemap").confidence
+    assert {name: maps.sum() for name, maps in confidence.items()} == pytest.approx(sums, rel=0.02)
 
 
 def test_a_later_format_says_to_upgrade(tmp_path):
