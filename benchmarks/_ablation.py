@@ -1,67 +1,95 @@
-"""What each kind of training data adds to the neural engine, on held-out train patients.
+"""What each part of training adds to the neural engine, on held-out train patients.
 
-python -m benchmarks._ablation LABELLED GRADED --drt labels/drt --work DIR
-
-Every network trains afresh for the same few steps.
+python -m benchmarks._ablation LABELLED GRADED --drt labels/drt --review FILE --work DIR
 """
 
 import argparse
+import copy
+from dataclasses import replace
 from pathlib import Path
 
-from benchmarks._looks import log_display
+import torch
+from joblib import Parallel, delayed
+
+from benchmarks._looks import grey_background, log_display
 from benchmarks._tools import table
 from benchmarks.neural import Altered
 from edemap.learn.dataset import NORMAL, load_dataset
 from edemap.learn.evaluation import evaluate
-from edemap.learn.neural.fitting import fit_segmenter, torch_device
+from edemap.learn.neural.batches import Batches
+from edemap.learn.neural.fitting import fit_segmenter
 from edemap.learn.neural.network import Segmenter
 from edemap.learn.neural.recipe import STUDENT_MIX, TEACHER_MIX, Recipe
-from edemap.learn.neural.validation import is_held_out
-from edemap.runtime import Device
+from edemap.runtime import thread_count
 
-VARIANTS = {
-    "real scans alone": {"wet": 7, "dry": 2, "healthy": 1, "graded": 2},
-    "+ simulated scans": {"wet": 5, "dry": 1, "healthy": 1, "graded": 2, "simulated": 3},
-    "+ grafts": TEACHER_MIX,
-    "+ self-training": STUDENT_MIX,
-    "the same, without other devices' looks": STUDENT_MIX,
-}
-HEADER = ["training data", "CME", "CME, mean", "SRD, mean", "CME, log display", "NORMAL marked"]
+REAL = {"wet": 7, "dry": 2, "healthy": 1, "graded": 2}
+NO_GRAFTS = TEACHER_MIX | {"simulated": 3, "grafted": 0}
+HEADER = ["training", "CME", "CME, mean", "SRD", "CME, log", "CME, grey", "NORMAL marked"]
 
 
 def score(samples, model):
     clean = evaluate([s for s in samples if s.mask or s.diagnosis == NORMAL], model)
-    altered = evaluate([Altered(s, log_display) for s in samples if s.mask], model)
+    altered = (
+        evaluate([Altered(s, look) for s in samples if s.mask], model)
+        for look in (log_display, grey_background)
+    )
     return [
         clean["dice_pooled", "CME"].value,
         clean["dice_mean", "CME"].value,
-        clean["dice_mean", "SRD"].value,
-        altered["dice_mean", "CME"].value,
-        clean["any_label", NORMAL].value,
+        clean["dice_pooled", "SRD"].value,
+        *(scored["dice_pooled", "CME"].value for scored in altered),
+        sum(scan.marked > 0 for scan in clean.scans if scan.diagnosis == NORMAL),
     ]
 
 
-def train(recipe, steps):
-    untaught = recipe.batches(recipe.kept, recipe.real)
-    taught = recipe.taught(recipe.kept, recipe.teacher, "student")
-    for index, (name, mix) in enumerate(VARIANTS.items()):
-        network, path = Segmenter(), recipe.work / f"variant-{index}.edemap"
-        batches, looks = taught if mix is STUDENT_MIX else untaught, "without" not in name
-        fit_segmenter(network, batches, mix, steps, path.with_suffix(".pt"), looks=looks)
-        recipe.model_file(network, recipe.kept, {}).save(path)
-        yield name, path
+def fresh(**options):
+    torch.manual_seed(0)
+    return Segmenter(**options)
+
+
+def fitted(network, batches, steps, path, **options):
+    fit_segmenter(network, batches, steps, path.with_suffix(".pt"), **options)
+    return network
+
+
+def compare(recipe, steps):
+    def train(variants, **options):
+        paths = {name: recipe.work / f"variant {name}.edemap" for name in variants}
+        jobs = (delayed(fitted)(*variants[name], steps, paths[name], **options) for name in paths)
+        trained = Parallel(thread_count(), return_as="generator")(jobs)
+        for name, network in zip(paths, trained, strict=True):
+            networks[name] = network
+            recipe.model_file(network, recipe.kept, {}).save(paths[name])
+            yield name, *score(recipe.held_out, paths[name])
+
+    networks, full = {}, Batches(recipe.untaught, TEACHER_MIX)
+    unreviewed = replace(recipe, review=None)
+    unreviewed = unreviewed.by_source(recipe.kept, unreviewed.real)
+    yield from train(
+        {
+            "the teacher's data": (fresh(), full),
+            "without grafts": (fresh(), replace(full, mix=NO_GRAFTS)),
+            "without grafts or simulation": (fresh(), replace(full, mix=REAL)),
+            "without other looks": (fresh(), replace(full, looks=False)),
+            "without the review": (fresh(), replace(full, sources=full.sources | unreviewed)),
+            "without levelling": (fresh(levelled=False), full),
+        }
+    )
+    teacher = networks["the teacher's data"]
+    taught = Batches(recipe.taught(recipe.kept, teacher, "variant"), STUDENT_MIX)
+    longer = {"as long again": full, "as long again, self-trained": taught}
+    longer = {name: (copy.deepcopy(teacher), batches) for name, batches in longer.items()}
+    yield from train(longer, rate=2e-3, seed=1)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("datasets", type=Path, nargs="+")
-    parser.add_argument("--drt", type=Path, required=True)
-    parser.add_argument("--work", type=Path, required=True)
-    parser.add_argument("--steps", type=int, default=800)
+    for option in "--drt", "--review", "--work":
+        parser.add_argument(option, type=Path, required=True)
+    parser.add_argument("--steps", type=int, default=2000)
     options = parser.parse_args()
     samples = [s for path in options.datasets for s in load_dataset(path, split="train")]
     options.work.mkdir(parents=True, exist_ok=True)
-    recipe = Recipe(samples, options.drt, options.work, torch_device(Device.AUTO))
-    held_out = list(filter(is_held_out, samples))
-    rows = ([name, *score(held_out, path)] for name, path in train(recipe, options.steps))
-    table("Dice on held-out patients", HEADER, rows)
+    recipe = Recipe(samples, options.drt, options.work, torch.device("cpu"), options.review)
+    table("Pooled Dice on held-out patients", HEADER, compare(recipe, options.steps))

@@ -1,15 +1,28 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
+from scipy.special import expit
 
 import edemap
 from edemap import simulate
 from edemap.errors import DatasetError, MissingExtraError, UsageError
 from edemap.learn import neural
 from edemap.learn.dataset import load_dataset
+from edemap.learn.neural.batches import Batches
 from edemap.learn.neural.examples import Example, anatomy_of, edema_of, pack
+from edemap.learn.neural.looks import restyle
+from edemap.learn.neural.real import from_spectralis
+from edemap.learn.neural.validation import hold_out
 from edemap.model import read_model
+from edemap.neural.engine import Settings
+from edemap.neural.grid import Band
 from edemap.runtime import open_graph
+
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture
@@ -44,21 +57,56 @@ def test_unknown_pixels_add_nothing_to_the_loss(torch):
     mask[4:8], mask[16:] = 1, 255
     target = torch.tensor(pack(np.full(mask.shape, 15), edema_of(mask, ("CME",))))
     anatomy, edema = (torch.zeros(4, n, 16, 16, requires_grad=True) for n in (4, 3))
-    segmenter_loss(anatomy, edema, target.expand(4, 1, 32, 32)).backward()
+    segmenter_loss(anatomy, edema, target.expand(4, 1, 32, 32), (1, 0)).backward()
     assert edema.grad[:, 0, :8].all()
     assert not (anatomy.grad.any() or edema.grad[:, 1:].any() or edema.grad[:, 0, 9:].any())
 
 
-def test_crops_keep_pixels_and_targets_in_register(torch):
-    from edemap.learn.neural.batches import Batches
+@pytest.mark.parametrize("corner", [(0, 0), (0, 1), (1, 0), (1, 1)])
+def test_each_corner_is_scored_where_the_engine_interpolates_it(torch, corner):
+    from edemap.learn.neural.losses import segmenter_loss
 
+    edema = torch.tensor(np.random.default_rng(0).normal(0, 2, (3, 16, 16)).astype(np.float32))
+    band, whole = Band((32, 32), (32, 32), 0, 32), np.s_[0:32, 0:32]
+    painted = expit([band.map_to_source(each.numpy(), whole) for each in edema])
+    target = torch.tensor(pack(np.full((32, 32), 15), painted)).expand(4, 1, 32, 32)
+
+    def pull(target):
+        logits = edema.repeat(4, 1, 1, 1).requires_grad_()
+        segmenter_loss(torch.zeros(4, 4, 16, 16), logits, target, corner).backward()
+        return logits.grad.norm()
+
+    shifts = [(0, 1), (0, -1), (1, 0), (-1, 0)]
+    assert all(5 * pull(target) < pull(target.roll(shift, (2, 3))) for shift in shifts)
+
+
+@given(st.floats(0.7, 1.2), st.floats(0, 0.3))
+def test_levelling_undoes_a_display_s_gain_and_background(gain, floor):
+    torch = pytest.importorskip("torch")
+    from edemap.learn.neural.network import level
+
+    grey = torch.tensor(np.linspace(0.1, 0.7, 96)[:, None] ** 2).expand(1, 1, 96, 64)
+    shown, padded = floor + gain * grey, (0, 32, 0, 16)
+    assert torch.allclose(level(shown), level(grey), atol=0.002)
+    padded = level(torch.nn.functional.pad(shown, padded))[..., :96, :64]
+    assert torch.allclose(padded, level(grey), atol=0.002)
+
+
+@given(st.integers(0, 2**32), st.booleans(), st.sampled_from([0, 0.5, 1]))
+def test_every_look_is_a_picture(seed, foreign, gain):
+    grey = gain * np.random.default_rng(seed).random((64, 48), np.float32)
+    look = restyle(np.random.default_rng(seed), grey, foreign)
+    assert (look.shape, look.dtype) == (grey.shape, np.float32)
+    assert 0 <= look.min() <= look.max() <= 1
+
+
+def test_crops_keep_pixels_and_targets_in_register():
     mask = np.kron(np.random.default_rng(0).integers(2, size=(8, 10)), np.ones((50, 50), int))
     example = Example((255 * mask).astype(np.uint8), pack(mask * 0 + 1, edema_of(mask, ("CME",))))
-    torch.manual_seed(0)
-    batches = Batches({"one": [example]}, torch.device("cpu"))
-    pixels, target = batches.crops({"one": 8}, (96, 96), looks=False)
+    batches = Batches({"one": [example]}, {"one": 8}, looks=False)
+    pixels, target = batches.crops(np.random.default_rng(0), (96, 96))
     inside = target & 15 == 1
-    assert ((pixels > 0.5) == (target >> 4 & 15 == 14))[inside].float().mean() > 0.998
+    assert ((pixels > 0.5) == (target >> 4 & 15 == 14))[inside].mean() > 0.998
 
 
 def test_the_onnx_graphs_match_the_trained_networks(torch):
@@ -73,13 +121,15 @@ def test_the_onnx_graphs_match_the_trained_networks(torch):
             np.testing.assert_allclose(theirs, ours.detach(), atol=1e-4)
 
 
-def test_the_shipped_graph_loads_back_into_the_same_network(torch):
-    from edemap.learn.neural.network import from_onnx
+@pytest.mark.parametrize("model", ["neural", ROOT / "tests/core/format-1/neural.edemap"])
+def test_a_stored_graph_loads_back_into_the_same_network(torch, model):
+    from edemap.learn.neural.network import Segmenter, from_onnx
 
-    file, _ = read_model("neural")
+    file, _ = read_model(model)
+    settings = Settings(**file.manifest.settings)
     graph = file.graphs["segmenter"]
     pixels = simulate.bscan(1).scan.pixels[None, :, 192:384, 256:512] / np.float32(255)
-    ours = from_onnx(graph, file.manifest.settings["widths"])(torch.tensor(pixels))
+    ours = from_onnx(graph, Segmenter(settings.widths, settings.levelled))(torch.tensor(pixels))
     for stored, loaded in zip(open_graph(graph).run(None, {"pixels": pixels}), ours, strict=True):
         np.testing.assert_allclose(stored, loaded.detach(), atol=2e-3)
 
@@ -133,16 +183,50 @@ def test_a_missing_extra_prints_its_install_command(samples, tmp_path, monkeypat
         neural.train(samples, tmp_path / "model")
 
 
-def test_the_recipe_builds_a_model_without_the_held_out_patients(torch, data, tmp_path):
-    from edemap.learn.neural.recipe import Recipe
-    from edemap.learn.neural.validation import is_held_out
+@pytest.fixture
+def train(data):
+    return [s for name in ("labelled", "graded") for s in load_dataset(data / name, split="train")]
 
-    every = [s for name in ("labelled", "graded") for s in load_dataset(data / name, split="train")]
-    wanted = ["DME-3608465-33", "DRUSEN-3325823-31", "NORMAL-1989796-1", "DME-269181-1"]
-    few = [s for s in every if s.name in wanted] + [next(filter(is_held_out, every))]
-    steps = dict.fromkeys(["scout_steps", "teacher_steps", "student_steps"], 1)
+
+def test_the_held_out_patients_are_a_quarter_of_the_patients_and_of_the_fluid(train):
+    kept, held = hold_out(train)
+    assert not {s.patient for s in kept} & {s.patient for s in held}
+    assert len({s.patient for s in held}) == len({s.patient for s in train}) // 4
+    masks = {s: s.read()[1] for s in train if s.mask}
+    for value in 1, 3:
+        here, everywhere = (
+            sum((masks[s] == value).sum() for s in part if s.mask) for part in (held, train)
+        )
+        assert 0.15 < here / everywhere < 0.35
+
+
+def test_the_review_names_train_scans_alone_and_overrules_a_mask(train, tmp_path):
+    lines = (ROOT / "labels/review/verdicts.csv").read_text().splitlines()[1:]
+    verdicts, by_name = dict(line.split(",") for line in lines), {s.image.name: s for s in train}
+    assert set(verdicts) <= set(by_name)
+    assert set(verdicts.values()) == {"SRD", "no SRD", "SRD unclear", "leave out"}
+    given, overruled = (
+        from_spectralis(by_name["DME-778975-30.jpg"], tmp_path, no) for no in (False, True)
+    )
+    assert (given.fluid, overruled.fluid) == ({"CME", "SRD"}, {"CME"})
+    assert not overruled.edema[2].any()
+    assert np.array_equal(np.isnan(overruled.edema[0]), given.edema[2] == 1)
+
+
+def test_the_recipe_builds_a_model_without_the_held_out_patients(torch, train, tmp_path):
+    from edemap.learn.neural.recipe import Recipe
+
+    wanted = {
+        "DME-5000180-7",
+        "DME-3608465-33",
+        "DRUSEN-3325823-31",
+        "NORMAL-1989796-1",
+        "DME-269181-1",
+    }
+    few = [s for s in train if s.name in wanted | {"DME-30521-46"}]
+    steps = dict.fromkeys(["scout_steps", "teacher_steps", "student_steps", "final_steps"], 1)
     recipe = Recipe(few, tmp_path, tmp_path, torch.device("cpu"), synthetic=10, **steps)
-    recipe.model_file(recipe.student, recipe.kept, recipe.calibration).save(tmp_path / "model")
-    assert read_model(tmp_path / "model")[0].manifest.data["scans"] == 4
+    assert recipe.finished().manifest.data["scans"] == 6
+    assert read_model(tmp_path / "held-out.edemap")[0].manifest.data["scans"] == 5
     with np.load(tmp_path / "student.npz") as taught:
-        assert {name.split(".")[0] for name in taught} == set(wanted)
+        assert {name.split(".")[0] for name in taught} == wanted

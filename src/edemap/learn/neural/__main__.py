@@ -16,12 +16,13 @@ def rebuild(
     output: Annotated[Path, typer.Option("-o", "--output", help="The model file to write.")],
     drt: Annotated[Path, typer.Option(help="Folder of DRT masks for scans that have masks.")],
     work: Annotated[Path, typer.Option(help="Folder for checkpoints. A rerun resumes from it.")],
+    review: Annotated[Path | None, typer.Option(help="Table of verdicts on the scans.")] = None,
     device: Device = Device.AUTO,
 ) -> None:
     """Train on the train split. WORK/held-out.edemap never saw a quarter of its patients."""
     samples = [sample for path in datasets for sample in load_dataset(path, split="train")]
     work.mkdir(parents=True, exist_ok=True)
-    Recipe(samples, drt, work, torch_device(device)).finished().save(output)
+    Recipe(samples, drt, work, torch_device(device), review).finished().save(output)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ UNKNOWN = 15
 """A target holds four fields of four bits: the anatomy class, then each type's probability in
 fourteenths. This value in a field keeps it out of the loss."""
 EDEMA_SHIFTS = (4, 8, 12)
-ANCHORS = 32
+_ANCHORS = 32
 _CHANCES = np.append(np.linspace(0, 1, UNKNOWN), np.nan).astype(np.float32)
 
 
@@ -24,8 +24,8 @@ class Example:
     """int16, same shape; see `UNKNOWN`."""
     anchors: np.ndarray = field(init=False)
     """(row, column) points on which crops centre. They favour fluid and the optic disc."""
-    wet: bool = field(init=False)
-    """Whether it holds fluid."""
+    fluid: set[str] = field(init=False)
+    """The types of fluid that it is known to hold."""
 
     def __post_init__(self) -> None:
         # Where no retina is known, the brightest rows stand in for it.
@@ -33,12 +33,12 @@ class Example:
         middle = np.arange(len(weight), dtype=np.float32) @ weight / weight.sum(0)
         fluid = self.edema[[TYPES.index(name) for name in FLUID_TYPES]] >= 0.5
         wet, every = np.flatnonzero(fluid.any((0, 1))), np.arange(len(middle))
-        spread = np.linspace(0, 1, ANCHORS // 4, endpoint=False) + 2 / ANCHORS
+        spread = np.linspace(0, 1, _ANCHORS // 4, endpoint=False) + 2 / _ANCHORS
         disc = np.flatnonzero((self.anatomy == Anatomy.NONE).any(0) & self.pixels.any(0))
         choices = (among if len(among) else every for among in (wet, wet, disc, every))
         columns = np.concatenate([among[(spread * len(among)).astype(int)] for among in choices])
         self.anchors = np.array([middle[columns], columns], np.float32).T
-        self.wet = len(wet) > 0
+        self.fluid = {name for name, at in zip(FLUID_TYPES, fluid, strict=True) if at.any()}
 
     @property
     def anatomy(self) -> np.ndarray:

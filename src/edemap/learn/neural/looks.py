@@ -1,72 +1,96 @@
-"""Other devices' looks, applied at random to a batch of (example, 1, row, column) grey in 0..1."""
+"""Other devices' looks, applied at random to a Spectralis picture of float32 grey in 0..1."""
 
-import math
+import cv2
+import numpy as np
+from numpy.random import Generator
 
-import torch
-from torch import Tensor
-from torch.nn import functional
-
-
-def restyle(x: Tensor, share: Tensor, stencils: Tensor) -> Tensor:
-    """Change averaging, light, display curve, speckle and compression, and burn in `stencils`.
-
-    `share` is each example's chance of the full treatment; the rest only vary in light.
-    """
-    count = len(x)
-
-    def uniform(low: float, high: float) -> Tensor:
-        return torch.empty(count, 1, 1, 1, device=x.device).uniform_(low, high)
-
-    def sometimes(share: float) -> Tensor:
-        return uniform(0, 1) < share
-
-    foreign = uniform(0, 1) < share
-    soft = foreign * sometimes(0.6)
-    x = _blur(x, soft * uniform(0.3, 1.7), soft * uniform(0.3, 1.5))
-    light = smooth_field(x, 3, 4) * uniform(0, 0.16) + smooth_field(x, 1, 40) * uniform(-0.08, 0.08)
-    # A raised black level hides the vitreous' noise, as logarithmic displays do.
-    black = foreign * sometimes(0.5) * uniform(0, 0.14)
-    x = ((x - black) / (1 - black)).clamp_min(1e-4) ** torch.exp(
-        uniform(-0.2, 0.2) + foreign * uniform(-0.35, 0.25) - 2 * black
-    )
-    x = x * torch.exp(light + uniform(-0.2, 0.2) + foreign * uniform(-0.3, 0.2))
-    x = x + foreign * uniform(-0.06, 0.06) * torch.sin(2 * math.pi * x.clamp_max(1))
-    floor = foreign * sometimes(0.6) * uniform(0, 0.3)
-    x = floor + x * (1 - floor * uniform(0.3, 1))
-
-    grain = _blur(torch.randn_like(x), uniform(0.1, 1.1), uniform(0.1, 0.8))
-    grain = grain / grain.std((2, 3), keepdim=True)
-    grain = grain - uniform(0, 0.15) * (grain**2 - 1)  # Speckle on a log scale has a dark tail.
-    tissue = ((x - floor) * 4).clamp(0, 1)
-    x = x + grain * foreign * sometimes(0.75) * uniform(0, 0.17) * torch.lerp(
-        tissue, torch.ones_like(tissue), uniform(0.1, 1)
-    )
-    picked = stencils[torch.randint(len(stencils), (count,), device=x.device)]
-    marked = picked[:, None, : x.shape[2], : x.shape[3]] & sometimes(0.12)
-    x = torch.where(marked, uniform(0, 2).clamp_max(1), x.clamp(0, 1))
-    return torch.where(sometimes(0.25), _compress(x, uniform(0.01, 0.07)), x).clamp(0, 1)
+from edemap.learn.neural.synthetic import marks
 
 
-def smooth_field(like: Tensor, rows: int, columns: int) -> Tensor:
-    """Normal noise on a coarse grid, interpolated to the size of `like`."""
-    coarse = torch.randn(len(like), 1, rows, columns, device=like.device)
-    return functional.interpolate(coarse, like.shape[2:], mode="bilinear", align_corners=True)
+def restyle(rng: Generator, grey: np.ndarray, foreign: bool) -> np.ndarray:
+    """Change light and compression, and burn in marks. `foreign` also changes the device."""
+    light = smooth_field(rng, grey.shape, (3, 4)) * rng.uniform(0, 0.16)
+    light += smooth_field(rng, grey.shape, (1, 40)) * rng.uniform(0, 0.08)
+    grey = grey * np.exp(light + rng.uniform(-0.2, 0.2))
+    if foreign:
+        grey = _soften(rng, grey)
+        grey = _logarithmic(rng, grey) if rng.random() < 0.35 else _retoned(rng, grey)
+    elif rng.random() < 0.3:
+        grey = _weaken(rng, grey)
+    grey = grey.clip(0, 1) ** float(np.exp(rng.uniform(-0.2, 0.2)))
+    if rng.random() < 0.12:
+        grey[marks(rng, grey.shape) > 0] = min(rng.uniform(0, 2), 1)
+    if rng.random() < 0.25:
+        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(25, 90))]
+        _, jpeg = cv2.imencode(".jpg", cv2.convertScaleAbs(grey, alpha=255), quality)
+        grey = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE), np.float32) / 255
+    return grey
 
 
-def _blur(x: Tensor, down: Tensor, across: Tensor) -> Tensor:
-    """A Gaussian with each example's own deviations."""
-    taps = torch.arange(-3, 4, device=x.device) ** 2
-    tall, wide = ((-taps / (2 * sigma**2 + 1e-3)).softmax(3) for sigma in (down, across))
-    x = functional.pad(x.transpose(0, 1), (3, 3, 3, 3), "replicate")
-    x = functional.conv2d(x, tall.transpose(2, 3), groups=len(tall))
-    return functional.conv2d(x, wide, groups=len(wide)).transpose(0, 1)
+def cloud(rng: Generator, grey: np.ndarray, fluid: np.ndarray) -> np.ndarray:
+    """Make `fluid` turbid. Light adds up before the display's fourth root, so walls stay put."""
+    soft = cv2.GaussianBlur(grey, (0, 0), 1.2)
+    level = np.median(soft[fluid > 0.5]) + rng.uniform(0.02, 0.14)
+    haze = level * np.exp(0.12 * smooth_field(rng, grey.shape, (3, 8)))
+    haze *= 1 + rng.uniform(0.02, 0.1) * _grain(rng, grey.shape)
+    return (grey**4 + cv2.GaussianBlur(fluid, (0, 0), 1) * haze**4) ** 0.25
 
 
-def _compress(x: Tensor, coarseness: Tensor) -> Tensor:
-    """As JPEG does: round each 8×8 block's cosine transform, high frequencies the most."""
-    k = torch.arange(8.0, device=x.device)
-    basis = functional.normalize(torch.cos(k[:, None] * (k + 0.5) * math.pi / 8))
-    basis = torch.kron(basis, basis)
-    step = coarseness.view(-1, 1, 1) * (1 + 0.4 * (k[:, None] + k)).view(64, 1)
-    rounded = (basis @ functional.pixel_unshuffle(x, 8).flatten(2) / step).round() * step
-    return functional.pixel_shuffle((basis.T @ rounded).unflatten(2, (x.shape[2] // 8, -1)), 8)
+def smooth_field(rng: Generator, shape: tuple[int, ...], knots: tuple[int, int]) -> np.ndarray:
+    """Normal noise on a coarse grid, interpolated to `shape`."""
+    return cv2.resize(rng.standard_normal(knots, np.float32), shape[::-1])
+
+
+def _weaken(rng: Generator, grey: np.ndarray) -> np.ndarray:
+    """Tissue shades what lies under it, so the outer layers of a thick retina sink into noise."""
+    opacity = rng.uniform(0, 0.02) * np.exp(0.4 * smooth_field(rng, grey.shape, (1, 5)))
+    shaded = grey / (1 + opacity * np.cumsum(np.square(grey), 0).clip(max=35))
+    noise = rng.uniform(0.08, 0.18) ** 4 * _grain(rng, grey.shape)
+    return np.sqrt(np.sqrt(np.maximum(np.square(np.square(shaded)) + noise, 0)))
+
+
+def _soften(rng: Generator, grey: np.ndarray) -> np.ndarray:
+    """Denoising, a wider beam, or larger pixels."""
+    if rng.random() < 0.2:
+        grey = cv2.medianBlur(grey, 3)
+    if rng.random() < 0.5:
+        across, down = rng.uniform(0.3, 1.6, 2)
+        grey = cv2.GaussianBlur(grey, (0, 0), across, sigmaY=down)
+    if rng.random() < 0.2:
+        across, down = rng.uniform(0.4, 0.9, 2)
+        small = cv2.resize(grey, None, fx=across, fy=down, interpolation=cv2.INTER_AREA)
+        grey = cv2.resize(small, grey.shape[::-1])
+    return grey
+
+
+def _logarithmic(rng: Generator, grey: np.ndarray) -> np.ndarray:
+    """Speckle and a noise floor on a logarithmic display, under which the darkest greys vanish."""
+    bright = max(float(np.quantile(grey[::4, ::4], 0.97)), 0.35)
+    floor = (bright * rng.uniform(0.18, 0.42)) ** 4
+    speckle = np.exp(rng.uniform(0, 0.9) * _grain(rng, grey.shape))
+    noise = np.exp(rng.uniform(0, 0.45) * _grain(rng, grey.shape))
+    level = np.log((np.square(np.square(grey)) * speckle / floor + noise + 1) / 2)
+    black = rng.uniform(0, 0.3)
+    return black + (rng.uniform(0.55, 0.95) - black) * level / float(np.log(bright**4 / floor / 2))
+
+
+def _retoned(rng: Generator, grey: np.ndarray) -> np.ndarray:
+    """Another black level, curve and background, with or without more speckle."""
+    black = rng.uniform(0, 0.14) * (rng.random() < 0.3)
+    gamma = float(np.exp(rng.uniform(-0.45, 0.4) - 2 * black))
+    grey = ((grey - black) / (1 - black)).clip(0, 1) ** gamma * rng.uniform(0.8, 1.2)
+    grey += rng.uniform(-0.06, 0.06) * np.sin(2 * np.pi * grey.clip(0, 1))
+    if rng.random() < 0.5:
+        everywhere = rng.uniform(0.1, 1)
+        strength = everywhere + (1 - everywhere) * (4 * grey).clip(0, 1)
+        grey += rng.uniform(0, 0.15) * strength * _grain(rng, grey.shape)
+    floor = rng.uniform(0, 0.32) * (rng.random() < 0.6)
+    return floor + grey * (1 - floor * rng.uniform(0.3, 1.2))
+
+
+def _grain(rng: Generator, shape: tuple[int, ...]) -> np.ndarray:
+    """Noise of unit deviation, with the dark tail that speckle has on a logarithmic scale."""
+    across, down = rng.uniform(0.1, (1.1, 0.8))
+    grain = cv2.GaussianBlur(rng.standard_normal(shape, np.float32), (5, 5), across, sigmaY=down)
+    grain = grain / grain.std()
+    return grain - rng.uniform(0, 0.15) * (np.square(grain) - 1)

@@ -17,7 +17,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 from edemap.edema import TYPES
 from edemap.neural.grid import Anatomy
 
-SEGMENTER = (16, 48, 64, 96, 160)
+SEGMENTER = (16, 48, 96, 128, 192)
 SCOUT = (16, 32, 48, 64)
 
 Network = TypeVar("Network", bound=nn.Module)
@@ -43,6 +43,24 @@ class Residual(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return self.second(self.first(x), x)
+
+
+def level(pixels: Tensor) -> Tensor:
+    """Put each picture's dark background at 0.1 and its bright layers at 0.6.
+
+    The two are means of 8×8 blocks, weighted by the square of their distance from the overall
+    mean. Black blocks are padding, so neither they nor the blocks beside them count.
+    """
+    blocks = functional.avg_pool2d(pixels, 8)
+    shown = (functional.avg_pool2d((blocks > 0).float(), 3, 1, 1) > 0.99).float()
+
+    def mean(weight: Tensor) -> Tensor:
+        return (blocks * weight).mean((2, 3), True) / (weight.mean((2, 3), True) + 1e-9)
+
+    apart = (blocks - mean(shown)) * shown
+    dark, bright = (mean(functional.relu(side) ** 2) for side in (-apart, apart))
+    levelled = 0.1 + (pixels - dark) * (0.5 / (bright - dark).clamp_min(0.15))
+    return levelled.clamp_min(0)
 
 
 class UNet(nn.Module):
@@ -74,13 +92,14 @@ class Segmenter(UNet):
 
     outputs = ("anatomy", "edema")
 
-    def __init__(self, widths: Sequence[int] = SEGMENTER) -> None:
+    def __init__(self, widths: Sequence[int] = SEGMENTER, levelled: bool = True) -> None:
         super().__init__(widths, len(Anatomy) + len(TYPES))
+        self.levelled = levelled
         assert self.head.bias is not None
         nn.init.constant_(self.head.bias[len(Anatomy) :], -4)  # Edema is rare.
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        logits, _ = self.levels(pixels)
+        logits, _ = self.levels(level(pixels) if self.levelled else pixels)
         return logits[:, : len(Anatomy)], logits[:, len(Anatomy) :]
 
 
@@ -129,9 +148,9 @@ def to_onnx(network: Segmenter | Scout) -> bytes:
     return buffer.getvalue()
 
 
-def from_onnx(graph: bytes, widths: Sequence[int]) -> Segmenter:
-    """The segmenter that `to_onnx` stored, ready to be fine-tuned."""
+def from_onnx(graph: bytes, like: Segmenter) -> Segmenter:
+    """The segmenter of that design which `to_onnx` stored, ready to be fine-tuned."""
     stored = onnx.load_from_string(graph).graph.initializer
-    network = folded(Segmenter(widths))
+    network = folded(like)
     network.load_state_dict({w.name: torch.tensor(numpy_helper.to_array(w)) for w in stored})
     return network

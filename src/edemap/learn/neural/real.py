@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edemap.edema import TYPES
+from edemap.edema import LABELS, TYPES
 from edemap.learn.dataset import Sample
 from edemap.learn.neural.examples import (
     UNKNOWN,
@@ -27,8 +27,11 @@ _RPE_MARGIN = {"CNV": (14, 45), "DRUSEN": (6, 12)}
 """Rows above and below the gradient search's RPE line that stay unknown, by diagnosis."""
 
 
-def from_spectralis(sample: Sample, drt: Path) -> Example:
-    """With lines from the gradient search, trusted only as far as the diagnosis allows."""
+def from_spectralis(sample: Sample, drt: Path, no_srd: bool) -> Example:
+    """With lines from the gradient search, trusted only as far as the diagnosis allows.
+
+    `no_srd` overrules the mask: what that calls SRD becomes swelling or cyst, unknown which.
+    """
     prepared, mask = _read(sample)
     rows, columns = mask.shape
     ilm, rpe, in_doubt = (found[0] for found in find_retina(prepared))
@@ -45,6 +48,9 @@ def from_spectralis(sample: Sample, drt: Path) -> Example:
         # The doubt in a DRT mask is about DRT alone.
         index = TYPES.index("DRT")
         edema[index] = edema_of(read_mask(path)[prepared.panel], TYPES)[index] * (mask == 0)
+    if no_srd:
+        edema[:, mask == LABELS["SRD"]] = np.nan
+        edema[TYPES.index("SRD")] = 0
     return _example(prepared, anatomy, edema, shape)
 
 

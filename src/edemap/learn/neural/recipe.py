@@ -1,6 +1,8 @@
 """How the shipped neural model is built. Each stage keeps its result, so a rerun resumes."""
 
 import copy
+import csv
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,16 +23,15 @@ from edemap.learn.neural.network import Scout, Segmenter, to_onnx
 from edemap.learn.neural.real import from_spectralis
 from edemap.learn.neural.synthetic import grafted, many, not_retina, simulated
 from edemap.learn.neural.teaching import taught_target
-from edemap.learn.neural.validation import fit_calibration, is_held_out
+from edemap.learn.neural.validation import fit_calibration, hold_out
 from edemap.model import Manifest, ModelFile
 from edemap.neural.engine import Settings
 from edemap.neural.grid import Anatomy
 from edemap.runtime import thread_count
 
-# Crops per batch from each source. "wet" and "dry" are the scans with masks, with and without
-# fluid; "graded" are the diseased ones that have a diagnosis alone.
+# Crops per batch from each source; `Recipe.by_source` sorts the real scans into them.
 TEACHER_MIX = {"wet": 5, "dry": 1, "healthy": 1, "graded": 2, "simulated": 2, "grafted": 1}
-STUDENT_MIX = {"wet": 4, "dry": 1, "healthy": 1, "graded": 3, "simulated": 2, "grafted": 1}
+STUDENT_MIX = {"detached": 1} | TEACHER_MIX | {"wet": 3, "graded": 3}
 SCOUT_MIX = {"wet": 1, "healthy": 2, "graded": 5, "simulated": 4, "grafted": 1, "other": 3}
 
 LIMITS = (
@@ -54,19 +55,34 @@ class Recipe:
     """Folder of DRT masks, named as the images that have one."""
     work: Path
     device: torch.device
-    synthetic: int = 1600
-    scout_steps: int = 3000
-    teacher_steps: int = 8000
-    student_steps: int = 4000
-    final_steps: int = 8000
+    review: Path | None = None
+    """Table of image and verdict. "no SRD" overrules masks and teachers; "leave out" drops it."""
+    synthetic: int = 2400
+    scout_steps: int = 4000
+    teacher_steps: int = 7000
+    student_steps: int = 9000
+    final_steps: int = 20000
 
     @cached_property
     def kept(self) -> list[Sample]:
-        return [sample for sample in self.samples if not is_held_out(sample)]
+        return hold_out(self.samples)[0]
+
+    @cached_property
+    def held_out(self) -> list[Sample]:
+        return hold_out(self.samples)[1]
+
+    @cached_property
+    def verdicts(self) -> dict[Sample, str | None]:
+        lines = self.review.read_text("utf-8-sig").splitlines() if self.review else []
+        given = {row["image"]: row["verdict"] for row in csv.DictReader(lines)}
+        return {sample: given.get(sample.image.name) for sample in self.samples}
 
     @cached_property
     def real(self) -> dict[Sample, Example]:
-        jobs = (delayed(from_spectralis)(sample, self.drt) for sample in self.samples)
+        jobs = (
+            delayed(from_spectralis)(sample, self.drt, verdict == "no SRD")
+            for sample, verdict in self.verdicts.items()
+        )
         return dict(zip(self.samples, Parallel(thread_count())(jobs), strict=True))
 
     @cached_property
@@ -82,19 +98,26 @@ class Recipe:
     def by_source(
         self, samples: Sequence[Sample], examples: Mapping[Sample, Example]
     ) -> dict[str, list[Example]]:
-        sources: dict[str, list[Example]] = {"wet": [], "dry": [], "healthy": [], "graded": []}
-        for sample in samples:
-            if sample.mask:
-                source = "wet" if self.real[sample].wet else "dry"
-            else:
-                source = "healthy" if sample.diagnosis == NORMAL else "graded"
-            sources[source].append(examples[sample])
+        sources: dict[str, list[Example]] = defaultdict(list)
+        for sample in (sample for sample in samples if self.verdicts[sample] != "leave out"):
+            example = examples[sample]
+            if sample.diagnosis == NORMAL:
+                sources["healthy"].append(example)
+            elif sample.mask:
+                sources["wet" if example.fluid else "dry"].append(example)
+            else:  # Those in which a teacher found fluid are drawn three times as often.
+                sources["graded"] += [example] * (3 if example.fluid else 1)
+            if "SRD" in example.fluid:
+                sources["detached"].append(example)
         return sources
 
-    def batches(self, samples: Sequence[Sample], examples: Mapping[Sample, Example]) -> Batches:
-        return Batches(self.by_source(samples, examples) | self.made_up, self.device)
+    @cached_property
+    def untaught(self) -> dict[str, list[Example]]:
+        return self.by_source(self.kept, self.real) | self.made_up
 
-    def taught(self, samples: Sequence[Sample], teacher: Segmenter, name: str) -> Batches:
+    def taught(
+        self, samples: Sequence[Sample], teacher: Segmenter, name: str
+    ) -> dict[str, list[Example]]:
         """The scans with the teacher's labels, which `work` keeps for review."""
         path = self.work / f"{name}.npz"
         if not path.exists():
@@ -102,18 +125,20 @@ class Recipe:
             np.savez_compressed(path, allow_pickle=False, **targets)
         with np.load(path) as stored:
             examples = {s: Example(self.real[s].pixels, stored[s.image.name]) for s in samples}
-        return self.batches(samples, examples)
+        return self.by_source(samples, examples) | self.made_up
 
     @cached_property
     def scout(self) -> Scout:
-        scout, batches = Scout(), self.batches(self.kept, self.real)
-        fit_scout(scout, batches, SCOUT_MIX, self.scout_steps, self.work / "scout.pt")
+        torch.manual_seed(0)
+        scout, batches = Scout().to(self.device), Batches(self.untaught, SCOUT_MIX)
+        fit_scout(scout, batches, self.scout_steps, self.work / "scout.pt")
         return scout
 
     @cached_property
     def teacher(self) -> Segmenter:
-        teacher, batches = Segmenter(), self.batches(self.kept, self.real)
-        fit_segmenter(teacher, batches, TEACHER_MIX, self.teacher_steps, self.work / "teacher.pt")
+        torch.manual_seed(0)
+        teacher, batches = Segmenter().to(self.device), Batches(self.untaught, TEACHER_MIX)
+        fit_segmenter(teacher, batches, self.teacher_steps, self.work / "teacher.pt", rate=4e-3)
         return teacher
 
     @cached_property
@@ -127,9 +152,9 @@ class Recipe:
     def _self_train(
         self, teacher: Segmenter, samples: Sequence[Sample], steps: int, name: str, seed: int
     ) -> Segmenter:
-        pupil, batches = copy.deepcopy(teacher), self.taught(samples, teacher, name)
-        checkpoint = self.work / f"{name}.pt"
-        fit_segmenter(pupil, batches, STUDENT_MIX, steps, checkpoint, rate=2e-3, seed=seed)
+        pupil = copy.deepcopy(teacher)
+        batches = Batches(self.taught(samples, teacher, name), STUDENT_MIX)
+        fit_segmenter(pupil, batches, steps, self.work / f"{name}.pt", rate=2e-3, seed=seed)
         return pupil
 
     @cached_property
@@ -137,14 +162,14 @@ class Recipe:
         """Fitted for the student, since the final network has no patients left to fit it on."""
         path = self.work / "uncalibrated.edemap"
         self.model_file(self.student, self.kept, {}).save(path)
-        held_out = {s: e for s, e in self.real.items() if s.mask and is_held_out(s)}
+        held_out = {sample: self.real[sample] for sample in self.held_out if sample.mask}
         return fit_calibration(load_model(path), held_out)
 
     def finished(self) -> ModelFile:
         """The final model, with the scores of the student, which `work` keeps as a model too."""
         path = self.work / "held-out.edemap"
         self.model_file(self.student, self.kept, self.calibration).save(path)
-        scored = evaluate([s for s in self.samples if is_held_out(s)], path).scores
+        scored = evaluate(self.held_out, path).scores
         file = self.model_file(self.final, self.samples, self.calibration)
         file.manifest.scores = {
             "method": "the network before its last stage, on the train patients held out till then",
@@ -158,13 +183,16 @@ class Recipe:
         samples: Sequence[Sample],
         calibration: dict[str, tuple[float, float]],
     ) -> ModelFile:
+        settings = Settings(
+            widths=segmenter.widths, levelled=segmenter.levelled, calibration=calibration
+        )
         manifest = Manifest(
             name="neural",
             engine="neural",
             types=TYPES,
             outlines=True,
             limits=LIMITS,
-            settings=Settings(widths=segmenter.widths, calibration=calibration).model_dump(),
+            settings=settings.model_dump(),
             data={
                 "scans": len(samples),
                 "scans_with_masks": sum(bool(sample.mask) for sample in samples),

@@ -89,7 +89,7 @@ def not_retina(rng: np.random.Generator, real: Example) -> Example:
     return Example(pixels, np.full(pixels.shape, Anatomy.NONE, np.int16))
 
 
-def marks(rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
+def marks(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
     """A 0 or 1 stencil of text, boxes, callipers and drawn lines."""
     stencil = np.zeros(shape, np.uint8)
     for _ in range(rng.integers(1, 5)):

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from edemap import __version__
 from edemap.edema import TYPES
 from edemap.errors import DatasetError, UsageError
 from edemap.learn.dataset import Sample
@@ -61,19 +62,19 @@ def tune(
         "simulated": many(simulated, made_up, seed),
         "other": many(not_retina, 1 + made_up // 20, seed, examples),
     }
-    scale = 4 if where.type == "cuda" else 1
-    mix = {"marked": 5 * scale, "all": 3 * scale, "simulated": 4 * scale - 1, "other": 1}
-    widths = model.settings.widths
+    batches = Batches(sources, {"marked": 5, "all": 3, "simulated": 3, "other": 1})
     torch.manual_seed(seed)
-    network = from_onnx(base.graphs["segmenter"], widths) if start else Segmenter(widths)
+    network = Segmenter(model.settings.widths, model.settings.levelled)
+    if start:
+        network = from_onnx(base.graphs["segmenter"], network)
 
-    run = hashlib.sha256(f"{bool(start)} {info.sha256} {steps} {seed}".encode())
+    run = hashlib.sha256(f"{__version__} {bool(start)} {info.sha256} {steps} {seed}".encode())
     for example in examples:
         run.update(example.pixels.tobytes() + example.target.tobytes())
     output.parent.mkdir(parents=True, exist_ok=True)
     checkpoint = output.with_name(f"{output.stem}-{run.hexdigest()[:8]}.checkpoint")
-    rate = 2e-4 if start else 3e-3
-    fit_segmenter(network, Batches(sources, where), mix, steps, checkpoint, rate=rate, seed=seed)
+    rate = 2e-4 if start else 6e-3
+    fit_segmenter(network.to(where), batches, steps, checkpoint, rate=rate, seed=seed)
 
     limits = [
         f"{name} is not assessed: fewer than {_MIN_SCANS} training scans outline it."

@@ -1,15 +1,14 @@
 """The train patients that are held out, and the calibration that is fitted on them."""
 
-import hashlib
-from collections import Counter
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
 from edemap.analysis import analyze
-from edemap.edema import TYPES
+from edemap.edema import LABELS, TYPES
 from edemap.learn.dataset import Sample
 from edemap.learn.evaluation.tally import CONFIDENCE_FLOOR
 from edemap.learn.neural.examples import Example
@@ -17,9 +16,25 @@ from edemap.model import Model
 from edemap.scan import Scan
 
 
-def is_held_out(sample: Sample) -> bool:
-    """A fixed quarter of the patients."""
-    return hashlib.sha256(f"{sample.patient}".encode()).digest()[0] % 4 == 0
+def hold_out(samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample]]:
+    """The scans of three quarters of the patients, and those of the rest.
+
+    It takes every fourth patient in order of their outlined SRD, then CME. A few patients hold
+    most of the fluid, so a quarter drawn by chance is seldom like the whole.
+    """
+    areas: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(3, int))
+    for sample in samples:
+        mask = sample.read()[1] if sample.mask else np.zeros(0)
+        areas[f"{sample.patient}"] += [
+            *((mask == LABELS[t]).sum() for t in ("SRD", "CME")),
+            mask.size,
+        ]
+    ranked = sorted(areas, key=lambda patient: (*-areas[patient], patient))
+    held = set(ranked[2::4])
+    return (
+        [sample for sample in samples if f"{sample.patient}" not in held],
+        [sample for sample in samples if f"{sample.patient}" in held],
+    )
 
 
 def fit_calibration(
