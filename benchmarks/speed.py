@@ -1,30 +1,34 @@
 """Time and peak memory of each command and public function, against a classic U-Net.
 
-The inputs are simulated from seeds that nothing was tuned to. `cohort` has the folders of 1,000
-files, `studies` the studies, and the texture benchmarks the window-by-window baseline.
+The inputs are simulated from seeds that nothing was tuned to; EDEMAP_DATA adds a stack of real
+B-scans. `cohort` has the folders of 1,000 files, `studies` the studies, and the texture benchmarks
+the window-by-window baseline.
 """
 
 import argparse
+import os
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 import edemap
-from benchmarks._tools import Cost, command, peak_memory, python, table, timed
+from benchmarks._tools import Cost, command, data_folder, peak_memory, python, table, timed
 from benchmarks._unet import classic_unet
 from edemap import Scan, simulate
+from edemap.learn.dataset import load_dataset
 from edemap.runtime import thread_count
 from tests.scan_files import write_vol
 
 SEED = 70_001
 BSCAN, VOLUME, LARGE = "768×496 B-scan", "49×512×496", "128×512×1024"
 TENTH, WIDE = "12×512×1024", "16×768×496"
+REAL = "49×768×496, real"
 
 
 def inputs(folder: Path) -> dict[str, Path]:
@@ -95,6 +99,14 @@ def functions(files: dict[str, Path], fresh: Iterator[Path]) -> dict[tuple[str, 
             "save": lambda result=result: edemap.save(result, next(fresh)),
         }.items():
             costs[name, size] = timed(call, repeat, warm_up=size != LARGE)
+    if os.environ.get("EDEMAP_DATA"):
+        scans = (
+            sample.read()[0] for sample in load_dataset(data_folder() / "graded", split="train")
+        )
+        wide = islice((scan.pixels[0] for scan in scans if scan.pixels.shape[1:] == (496, 768)), 49)
+        costs["analyze, neural", REAL] = timed(
+            partial(edemap.analyze, np.stack(list(wide)), device="cpu")
+        )
     pixels = edemap.read(files[BSCAN]).pixels[0]
     centers = np.mgrid[160:260:4, :768:4].reshape(2, -1).T
     features = timed(lambda: edemap.texture_features(pixels, centers), 1)

@@ -28,6 +28,12 @@ def test_specks_go_by_their_own_type_s_limit():
     assert not clean_labels(labels, ILM, RPE, 26).any()
 
 
+def test_a_region_stays_whole_if_any_of_it_is_sure():
+    kept, dropped = (1, 50, 60, 5, 15), (1, 50, 60, 25, 35)
+    sure = painted((1, 52, 53, 6, 7), (1, 70, 71, 30, 31)) > 0
+    assert np.array_equal(clean_labels(painted(kept, dropped), ILM, RPE, 0, sure), painted(kept))
+
+
 def test_detachment_may_rest_on_a_lifted_rpe_but_not_in_the_inner_retina():
     on_rpe, on_dome, inner = (3, 100, 115, 0, 20), (3, 50, 70, 30, 50), (3, 25, 40, 60, 80)
     cleaned = clean_labels(painted(on_rpe, on_dome, inner), ILM, RPE, 0)

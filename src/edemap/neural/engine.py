@@ -37,6 +37,8 @@ class Settings(BaseModel):
     detection_from: float = 0.2
     label_from: float = 0.3
     """Under 0.5, since Dice is highest where confidence is cut at about half the Dice."""
+    peak_from: float = 0
+    """Confidence that a region must reach somewhere to keep its label."""
     min_area: dict[str, float] = {"CME": 12, "DRT": 300, "SRD": 60}
     unsure_area: float = 1000
     unsure_share: float = 0.4
@@ -130,6 +132,7 @@ class NeuralModel:
         """Fill in one B-scan's confidence, detections, labels and doubt."""
         settings, ilm, rpe = self.settings, found.ilm[index], found.rpe[index]
         labels, per_pixel = found.labels[index], 4 / band.cell.prod()
+        sure = np.zeros(labels.shape, bool)
         expected = expected_wrong = strongest = 0.0
         # Fluid is painted over swollen tissue, and SRD over CME where it is the likelier.
         for name in (name for name in ("DRT", "CME", "SRD") if name in found.confidence):
@@ -147,13 +150,14 @@ class NeuralModel:
             if name == "SRD" and "CME" in found.confidence:
                 chosen &= confidence > found.confidence["CME"][index][box]
             labels[box][chosen] = LABELS[name]
+            np.copyto(sure[box], confidence >= settings.peak_from, where=chosen)
             if name in FLUID_TYPES:
                 expected += confidence.sum() * per_pixel
                 expected_wrong += np.minimum(confidence, 1 - confidence).sum() * per_pixel
                 strongest = max(strongest, confidence.max())
         smallest = {name: area / per_pixel for name, area in settings.min_area.items()}
-        labels[:] = clean_labels(labels, ilm, rpe, smallest)
-        borderline = settings.detection_from < strongest < 0.5
+        labels[:] = clean_labels(labels, ilm, rpe, smallest, sure)
+        borderline = settings.detection_from < strongest < max(0.5, settings.peak_from)
         limit = max(settings.unsure_area, settings.unsure_share * expected)
         found.unsure[index] = borderline or expected_wrong > limit
 

@@ -7,9 +7,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from edemap.edema import TYPES
-from edemap.learn.neural.examples import EDEMA_SHIFTS, UNKNOWN, Example
-from edemap.learn.neural.looks import cloud, restyle, smooth_field
+from edemap.learn.neural.examples import UNKNOWN, Example
+from edemap.learn.neural.looks import restyle, smooth_field
 from edemap.neural.grid import PIXEL, THUMBNAIL, Anatomy, thumbnail
 
 _MADE_UP = ("simulated", "grafted")
@@ -59,10 +58,6 @@ class Batches:
         x += float(columns / 2 + column) + across
         grey, target = _read(example, y, x)
         if self.looks:
-            cysts = target >> EDEMA_SHIFTS[TYPES.index("CME")] & 15
-            fluid = np.where(cysts == UNKNOWN, 0, cysts / np.float32(14))
-            if rng.random() < 0.2 and fluid.max() > 0.5:
-                grey = cloud(rng, grey, fluid)
             grey = restyle(rng, grey, foreign)
         beside, beyond = (x < 0) | (x > columns - 1), (y < 0) | (y > rows - 1)
         target[beyond], target[beside], grey[beside | beyond] = UNKNOWN, Anatomy.NONE, 0

@@ -27,15 +27,6 @@ def restyle(rng: Generator, grey: np.ndarray, foreign: bool) -> np.ndarray:
     return grey
 
 
-def cloud(rng: Generator, grey: np.ndarray, fluid: np.ndarray) -> np.ndarray:
-    """Make `fluid` turbid. Light adds up before the display's fourth root, so walls stay put."""
-    soft = cv2.GaussianBlur(grey, (0, 0), 1.2)
-    level = np.median(soft[fluid > 0.5]) + rng.uniform(0.02, 0.14)
-    haze = level * np.exp(0.12 * smooth_field(rng, grey.shape, (3, 8)))
-    haze *= 1 + rng.uniform(0.02, 0.1) * _grain(rng, grey.shape)
-    return (grey**4 + cv2.GaussianBlur(fluid, (0, 0), 1) * haze**4) ** 0.25
-
-
 def smooth_field(rng: Generator, shape: tuple[int, ...], knots: tuple[int, int]) -> np.ndarray:
     """Normal noise on a coarse grid, interpolated to `shape`."""
     return cv2.resize(rng.standard_normal(knots, np.float32), shape[::-1])

@@ -59,9 +59,9 @@ class Recipe:
     """Table of image and verdict. "no SRD" overrules masks and teachers; "leave out" drops it."""
     synthetic: int = 2400
     scout_steps: int = 4000
-    teacher_steps: int = 7000
-    student_steps: int = 9000
-    final_steps: int = 20000
+    teacher_steps: int = 3500
+    student_steps: int = 4000
+    final_steps: int = 10000
 
     @cached_property
     def kept(self) -> list[Sample]:
