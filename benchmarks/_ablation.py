@@ -24,12 +24,12 @@ from edemap.runtime import thread_count
 
 REAL = {"wet": 7, "dry": 2, "healthy": 1, "graded": 2}
 NO_GRAFTS = TEACHER_MIX | {"simulated": 3, "grafted": 0}
-HEADER = ["training", "CME", "CME, mean", "SRD", "CME, log", "CME, grey", "NORMAL marked"]
+HEADER = ["training", "CME", "CME, mean", "SRD", "log", "log, mean", "grey", "NORMAL marked"]
 
 
 def score(samples, model):
     clean = evaluate([s for s in samples if s.mask or s.diagnosis == NORMAL], model)
-    altered = (
+    log, grey = (
         evaluate([Altered(s, look) for s in samples if s.mask], model)
         for look in (log_display, grey_background)
     )
@@ -37,7 +37,9 @@ def score(samples, model):
         clean["dice_pooled", "CME"].value,
         clean["dice_mean", "CME"].value,
         clean["dice_pooled", "SRD"].value,
-        *(scored["dice_pooled", "CME"].value for scored in altered),
+        log["dice_pooled", "CME"].value,
+        log["dice_mean", "CME"].value,
+        grey["dice_pooled", "CME"].value,
         sum(scan.marked > 0 for scan in clean.scans if scan.diagnosis == NORMAL),
     ]
 

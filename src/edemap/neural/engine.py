@@ -35,13 +35,13 @@ class Settings(BaseModel):
     calibration: dict[str, tuple[float, float]] = {}
     """Slope and offset that turn a type's logit into that of its confidence."""
     detection_from: float = 0.2
-    label_from: float = 0.3
+    label_from: float = 0.35
     """Under 0.5, since Dice is highest where confidence is cut at about half the Dice."""
     peak_from: float = 0
     """Confidence that a region must reach somewhere to keep its label."""
     min_area: dict[str, float] = {"CME": 12, "DRT": 300, "SRD": 60}
     unsure_area: float = 1000
-    unsure_share: float = 0.4
+    unsure_share: float = 0.2
     """A B-scan is flagged if the fluid expected to be wrong passes that area and this share."""
     boundary_doubt: float = 4
     """Mean doubt of the lines, in rows, from which a B-scan is flagged."""
@@ -157,7 +157,7 @@ class NeuralModel:
                 strongest = max(strongest, confidence.max())
         smallest = {name: area / per_pixel for name, area in settings.min_area.items()}
         labels[:] = clean_labels(labels, ilm, rpe, smallest, sure)
-        borderline = settings.detection_from < strongest < max(0.5, settings.peak_from)
+        borderline = settings.detection_from < strongest < 0.5
         limit = max(settings.unsure_area, settings.unsure_share * expected)
         found.unsure[index] = borderline or expected_wrong > limit
 

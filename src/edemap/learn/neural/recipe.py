@@ -184,7 +184,10 @@ class Recipe:
         calibration: dict[str, tuple[float, float]],
     ) -> ModelFile:
         settings = Settings(
-            widths=segmenter.widths, levelled=segmenter.levelled, calibration=calibration
+            widths=segmenter.widths,
+            levelled=segmenter.levelled,
+            calibration=calibration,
+            peak_from=0.5,
         )
         manifest = Manifest(
             name="neural",
