@@ -213,6 +213,15 @@ def test_the_review_names_train_scans_alone_and_overrules_a_mask(train, tmp_path
     assert np.array_equal(np.isnan(overruled.edema[0]), given.edema[2] == 1)
 
 
+@pytest.mark.parametrize("text", ["image,verdict\n0.png,none", "image;verdict\n0.png;no SRD"])
+def test_a_review_that_would_be_ignored_is_refused(torch, samples, tmp_path, text):
+    from edemap.learn.neural.recipe import Recipe
+
+    (tmp_path / "review.csv").write_text(text)
+    with pytest.raises(DatasetError, match="each verdict one of"):
+        Recipe(samples, tmp_path, tmp_path, torch.device("cpu"), tmp_path / "review.csv").finished()
+
+
 def test_the_recipe_builds_a_model_without_the_held_out_patients(torch, train, tmp_path):
     from edemap.learn.neural.recipe import Recipe
 

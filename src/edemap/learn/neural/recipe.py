@@ -14,6 +14,7 @@ from joblib import Parallel, delayed
 
 from edemap.analysis import load_model
 from edemap.edema import TYPES
+from edemap.errors import DatasetError
 from edemap.learn.dataset import NORMAL, Sample
 from edemap.learn.evaluation import evaluate
 from edemap.learn.neural.batches import Batches
@@ -34,6 +35,7 @@ TEACHER_MIX = {"wet": 5, "dry": 1, "healthy": 1, "graded": 2, "simulated": 2, "g
 STUDENT_MIX = {"detached": 1} | TEACHER_MIX | {"wet": 3, "graded": 3}
 SCOUT_MIX = {"wet": 1, "healthy": 2, "graded": 5, "simulated": 4, "grafted": 1, "other": 3}
 
+VERDICTS = ("SRD", "no SRD", "SRD unclear", "leave out")
 LIMITS = (
     "Trained on Spectralis B-scans and on simulations. Not validated on edema from other devices.",
     "DRT was learnt from model-labelled masks, not from a clinician's.",
@@ -74,7 +76,12 @@ class Recipe:
     @cached_property
     def verdicts(self) -> dict[Sample, str | None]:
         lines = self.review.read_text("utf-8-sig").splitlines() if self.review else []
-        given = {row["image"]: row["verdict"] for row in csv.DictReader(lines)}
+        given = {row.get("image"): row.get("verdict") for row in csv.DictReader(lines)}
+        if None in given or not set(given.values()) <= set(VERDICTS):
+            raise DatasetError(
+                f"{self.review}: needs the columns image and verdict, parted by commas, "
+                f"and each verdict one of: {', '.join(VERDICTS)}"
+            )
         return {sample: given.get(sample.image.name) for sample in self.samples}
 
     @cached_property
@@ -95,11 +102,14 @@ class Recipe:
             "other": many(not_retina, self.synthetic // 10, 0, real["graded"]),
         }
 
+    def _used(self, samples: Sequence[Sample]) -> list[Sample]:
+        return [sample for sample in samples if self.verdicts[sample] != "leave out"]
+
     def by_source(
         self, samples: Sequence[Sample], examples: Mapping[Sample, Example]
     ) -> dict[str, list[Example]]:
         sources: dict[str, list[Example]] = defaultdict(list)
-        for sample in (sample for sample in samples if self.verdicts[sample] != "leave out"):
+        for sample in self._used(samples):
             example = examples[sample]
             if sample.diagnosis == NORMAL:
                 sources["healthy"].append(example)
@@ -189,6 +199,7 @@ class Recipe:
             calibration=calibration,
             peak_from=0.5,
         )
+        samples = self._used(samples)
         manifest = Manifest(
             name="neural",
             engine="neural",
