@@ -40,6 +40,15 @@ def test_maps_agree_with_each_other_and_stay_between_the_lines(made):
         assert result.detections[name][result.labels == value].all()
 
 
+def test_dropped_cysts_leave_no_holes_in_drt():
+    scan, model = simulate.bscan(27).scan, NeuralModel(*read_model("neural"), Device.CPU)
+    model.settings.min_area = {"CME": 1e9, "SRD": 1e9}
+    model.settings.peak_from = 0
+    result = edemap.analyze(scan, model)
+    cysts, swollen = (result.confidence[name] > 0.36 for name in ("CME", "DRT"))
+    assert (cysts & swollen).any() and (result.labels[swollen] == 2).all()
+
+
 def test_a_healthy_eye_gets_no_label_and_its_disc_no_lines():
     healthy = simulate.bscan(3, types=(), shape=(496, 1024), spacing=edemap.Spacing(3.87, 11.7))
     result = edemap.analyze(healthy.scan)

@@ -132,7 +132,6 @@ class NeuralModel:
         """Fill in one B-scan's confidence, detections, labels and doubt."""
         settings, ilm, rpe = self.settings, found.ilm[index], found.rpe[index]
         labels, per_pixel = found.labels[index], 4 / band.cell.prod()
-        sure = np.zeros(labels.shape, bool)
         expected = expected_wrong = strongest = 0.0
         # Fluid is painted over swollen tissue, and SRD over CME where it is the likelier.
         for name in (name for name in ("DRT", "CME", "SRD") if name in found.confidence):
@@ -149,14 +148,19 @@ class NeuralModel:
             chosen = confidence >= settings.label_from
             if name == "SRD" and "CME" in found.confidence:
                 chosen &= confidence > found.confidence["CME"][index][box]
-            labels[box][chosen] = LABELS[name]
-            np.copyto(sure[box], confidence >= settings.peak_from, where=chosen)
+            # Each type is cleaned alone, so that a dropped cyst leaves no hole in DRT.
+            cleaned = clean_labels(
+                chosen * np.uint8(LABELS[name]),
+                ilm[box[1]] - box[0].start,
+                rpe[box[1]] - box[0].start,
+                settings.min_area.get(name, 0) / per_pixel,
+                confidence >= settings.peak_from,
+            )
+            np.copyto(labels[box], cleaned, where=cleaned > 0)
             if name in FLUID_TYPES:
                 expected += confidence.sum() * per_pixel
                 expected_wrong += np.minimum(confidence, 1 - confidence).sum() * per_pixel
                 strongest = max(strongest, confidence.max())
-        smallest = {name: area / per_pixel for name, area in settings.min_area.items()}
-        labels[:] = clean_labels(labels, ilm, rpe, smallest, sure)
         borderline = settings.detection_from < strongest < 0.5
         limit = max(settings.unsure_area, settings.unsure_share * expected)
         found.unsure[index] = borderline or expected_wrong > limit
