@@ -21,10 +21,10 @@ def test_edema_is_cut_at_the_lines_and_at_the_disc():
     assert np.array_equal(cleaned, painted((1, 20, 121, 50, 60)))
 
 
-def test_specks_of_two_types_do_not_add_up():
+def test_specks_go_by_their_own_type_s_limit():
     cyst, swelling = (1, 50, 55, 5, 10), (2, 50, 55, 10, 15)
     labels = painted(cyst, swelling)
-    assert np.array_equal(clean_labels(labels, ILM, RPE, 25), labels)
+    assert np.array_equal(clean_labels(labels, ILM, RPE, {"CME": 25, "DRT": 26}), painted(cyst))
     assert not clean_labels(labels, ILM, RPE, 26).any()
 
 

@@ -1,5 +1,7 @@
 """Removing finds that no retina can hold."""
 
+from collections.abc import Mapping
+
 import cv2
 import numpy as np
 
@@ -13,15 +15,16 @@ def clean_labels(
     labels: np.ndarray,
     ilm: np.ndarray,
     rpe: np.ndarray,
-    min_area: float,
+    min_area: float | Mapping[str, float],
     sure: np.ndarray | None = None,
 ) -> np.ndarray:
     """The labels of one B-scan, without specks and anatomically impossible finds.
 
     Edema stays only between `ilm` and `rpe` (rows per column, NaN where there is no retina).
-    A connected region goes if it has fewer pixels than `min_area`, or none that is `sure`. SRD also
-    goes unless it reaches the outer retina. `rpe` is Bruch's membrane, and a detachment may rest on
-    drusen or a lifted RPE far above it, so it need not touch that line.
+    A connected region goes if it has fewer pixels than `min_area`, which is one number or one
+    per type, or if none of its pixels is `sure`. SRD also goes unless it reaches the outer retina.
+    `rpe` is Bruch's membrane, and a detachment may rest on drusen or a lifted RPE far above it, so
+    it need not touch that line.
     """
     cleaned = np.zeros(labels.shape, np.uint8)
     left, top, width, height = cv2.boundingRect(labels)
@@ -40,7 +43,8 @@ def clean_labels(
         mask = found[part].view(bool)
         count, regions = cv2.connectedComponents(found[part])
         members = regions[mask]
-        keep = np.bincount(members, minlength=count) >= min_area
+        smallest = min_area.get(name, 0) if isinstance(min_area, Mapping) else min_area
+        keep = np.bincount(members, minlength=count) >= smallest
         if sure is not None:
             keep &= np.bincount(members[sure[box][part][mask]], minlength=count) > 0
         if name == "SRD":
