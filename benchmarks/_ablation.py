@@ -72,7 +72,7 @@ def compare(recipe, steps):
             "the teacher's data": (fresh(), full),
             "without grafts": (fresh(), replace(full, mix=NO_GRAFTS)),
             "without grafts or simulation": (fresh(), replace(full, mix=REAL)),
-            "without other looks": (fresh(), replace(full, looks=False)),
+            "without other looks": (fresh(), replace(full, augmented=False)),
             "without the review": (fresh(), replace(full, sources=full.sources | unreviewed)),
             "without levelling": (fresh(levelled=False), full),
         }

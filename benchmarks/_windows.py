@@ -3,7 +3,7 @@
 import numpy as np
 
 from edemap.learn.classifiers import make_classifier
-from edemap.learn.folds import bootstrap, grouped_folds
+from edemap.learn.data.folds import bootstrap, grouped_folds
 from edemap.learn.selectors import ForwardSelection
 
 

@@ -13,12 +13,12 @@ from benchmarks._phantom import Phantom, result_of
 from benchmarks._tools import data_folder, table, timed
 from edemap import simulate
 from edemap.measurement import thickness_map
-from edemap.output.folder import write_labels
-from edemap.output.record import make_record, write_record
-from edemap.output.stored import write_arrays
+from edemap.saving import write_labels
 from edemap.scan import Eye, Scan, Spacing
 from edemap.simulate.fields import Cut
-from edemap.simulate.section import Section, graft
+from edemap.simulate.section import SimulatedBScan, graft
+from edemap.storage.arrays import write_arrays
+from edemap.storage.record import make_record, write_record
 from tests.scan_files import WRITERS
 
 FIRST_SEED = 7000
@@ -129,7 +129,7 @@ def thickness(model):
         lines = (
             np.interp(range(seen[0], seen[-1] + 1), seen, a[0, seen]) for a in scan.device_lines
         )
-        real = Section(scan.pixels[0, :, part], device.labels[0, :, part], *lines)
+        real = SimulatedBScan(scan.pixels[0, :, part], device.labels[0, :, part], *lines)
         x = (np.arange(seen[0], seen[-1] + 1) - fovea) * scan.spacing.lateral
         generators = (np.random.default_rng([seed, stream]) for stream in (1, 2))
         made = graft(

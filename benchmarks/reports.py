@@ -17,10 +17,10 @@ from benchmarks._browser import LAPTOP, chromium
 from benchmarks._tools import table, timed
 from edemap import simulate
 from edemap.measurement import measure
-from edemap.output.figure import write_figure
-from edemap.output.index import write_index
-from edemap.output.record import make_record, summary_row
-from edemap.output.report import write_report
+from edemap.report.figure import write_figure
+from edemap.report.index import write_index
+from edemap.report.scan_page import write_report
+from edemap.storage.record import make_record, summary_row
 
 # One wheel step after another, each sent once the one before has been drawn and a frame has passed.
 _SCROLL = """async (count) => {

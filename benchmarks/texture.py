@@ -7,7 +7,7 @@ import numpy as np
 import edemap
 from benchmarks import _baseline
 from benchmarks._tools import data_folder, peak_memory, table, timed
-from edemap.learn.listing import list_rows
+from edemap.learn.data.listing import list_rows
 from edemap.texture.features import extract
 from edemap.texture.windows import SIZE, grid, rectangles
 

@@ -6,9 +6,15 @@ from benchmarks._tools import data_folder, table
 from benchmarks._windows import percent, verdicts
 from edemap.learn.classifiers import Classifier, signed_root
 from edemap.learn.dataset import load_dataset
-from edemap.learn.sampling import load_views, one_against_rest, sample_cysts, sample_types, thin
-from edemap.learn.texture_fitting import FITTING
-from edemap.learn.texture_recipe import SIMULATED_SCANS, simulated_views
+from edemap.learn.texture import SIMULATED_SCANS, simulated_views
+from edemap.learn.texture.fitting import FITTING
+from edemap.learn.texture.sampling import (
+    load_views,
+    one_against_rest,
+    sample_cysts,
+    sample_types,
+    thin,
+)
 from edemap.texture.features import FEATURE_SETS, OWN_FAMILIES, names_in
 
 NAMES = FEATURE_SETS["extended"]

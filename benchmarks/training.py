@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks._tools import command, data_folder, table
+from edemap.export.tables import write_csv
 from edemap.learn.dataset import NORMAL, load_dataset
 from edemap.learn.evaluation import evaluate
-from edemap.output.tables import write_csv
 
 SCANS = 40
 SCORED = 120

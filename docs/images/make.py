@@ -9,7 +9,7 @@ from PIL import Image
 import edemap
 from benchmarks._browser import chromium
 from edemap import cohort, simulate
-from edemap.output.folder import save
+from edemap.saving import save
 
 HERE = Path(__file__).parent
 

@@ -1,14 +1,14 @@
-"""Print `edemap.learn.drt.HEALTHY_UM`, from the NORMAL training scans of a graded dataset."""
+"""Print `rule.HEALTHY_UM`, from the NORMAL training scans of a graded dataset."""
 
 import argparse
 from pathlib import Path
 
 import numpy as np
+import rule as drt
 
-from edemap.learn import drt
 from edemap.learn.dataset import load_dataset
+from edemap.prepare import prepare
 from edemap.retina.gradient import find_retina
-from edemap.retina.prepare import prepare
 
 
 def main() -> None:

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
+from rule import label_drt
 
 from edemap.edema import DOUBTFUL
 from edemap.learn.dataset import Sample, load_dataset
-from edemap.learn.drt import label_drt
+from edemap.prepare import prepare
 from edemap.retina.gradient import find_retina
-from edemap.retina.prepare import prepare
 
 HERE = Path(__file__).parent
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from edemap.masks import read_mask
+from edemap.readers.masks import read_mask
 
 HERE = Path(__file__).parent
 

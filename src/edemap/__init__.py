@@ -10,19 +10,19 @@ if TYPE_CHECKING:
     from edemap.cohort import analyze_cohort as analyze_cohort
     from edemap.comparison import Comparison as Comparison
     from edemap.comparison import compare as compare
-    from edemap.correction import correct as correct
     from edemap.errors import EdemapError as EdemapError
     from edemap.measurement import Measurements as Measurements
     from edemap.measurement import measure as measure
-    from edemap.output.folder import save as save
-    from edemap.output.record import read_record as read_record
     from edemap.readers import from_array as from_array
     from edemap.readers import read as read
     from edemap.readers import read_all as read_all
     from edemap.result import Result as Result
+    from edemap.review.correction import correct as correct
+    from edemap.saving import save as save
     from edemap.scan import Eye as Eye
     from edemap.scan import Scan as Scan
     from edemap.scan import Spacing as Spacing
+    from edemap.storage.record import read_record as read_record
     from edemap.texture.features import FEATURE_NAMES as FEATURE_NAMES
     from edemap.texture.features import texture_features as texture_features
 
@@ -44,14 +44,14 @@ _HOMES = {
     "analyze": "analysis",
     "analyze_cohort": "cohort",
     "compare": "comparison",
-    "correct": "correction",
+    "correct": "review.correction",
     "from_array": "readers",
     "load_model": "analysis",
     "measure": "measurement",
     "read": "readers",
     "read_all": "readers",
-    "read_record": "output.record",
-    "save": "output.folder",
+    "read_record": "storage.record",
+    "save": "saving",
     "texture_features": "texture.features",
 }
 __all__ = list(_HOMES)

@@ -8,8 +8,8 @@ import numpy as np
 
 from edemap import readers
 from edemap.model import Model, Prediction, locate, read_model
+from edemap.prepare import Prepared, prepare
 from edemap.result import Flag, Result, Status
-from edemap.retina.prepare import Prepared, prepare
 from edemap.retina.quality import cut_off, has_retina, weak_signal
 from edemap.runtime import Device
 from edemap.scan import Scan

@@ -19,7 +19,7 @@ from edemap.edema import TYPES
 from edemap.errors import ModelError
 
 if TYPE_CHECKING:
-    from edemap.retina.prepare import Prepared
+    from edemap.prepare import Prepared
 
 FORMAT_VERSION = 1
 MAX_MODEL_BYTES = 1 << 30

@@ -60,11 +60,11 @@ class Result:
         self, per: Literal["scan", "bscan"] = "scan", center: str | tuple[float, float] = "fovea"
     ) -> "pd.DataFrame":
         """The scan's row of summary.csv, or a row per B-scan. `center` is as in `measure`."""
-        from edemap.output.notebook import to_dataframe
+        from edemap.report.notebook import to_dataframe
 
         return to_dataframe(self, per, center)
 
     def _repr_html_(self) -> str:
-        from edemap.output.notebook import to_html
+        from edemap.report.notebook import to_html
 
         return to_html(self)

@@ -10,8 +10,8 @@ from cohort_files import picture, results, small_scan, snapshot, summary
 from PIL import Image
 
 from edemap import Eye
+from edemap import saving as folder
 from edemap.errors import UsageError
-from edemap.output import folder
 
 
 def test_bad_files_get_a_row_and_a_line_and_the_rest_go_on(run, scans, out, capsys):

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 from cohort_files import picture, results, snapshot, summary
 
+from edemap import saving as folder
 from edemap.cohort import refresh
 from edemap.cohort.store import Store
 from edemap.errors import UsageError
-from edemap.output import folder
-from edemap.output.record import read_record, write_record
+from edemap.storage.record import read_record, write_record
 
 
 def test_a_rerun_changes_nothing(run, analysed, scans, out):

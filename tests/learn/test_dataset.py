@@ -4,7 +4,7 @@ from PIL import Image
 
 from edemap.errors import DatasetError
 from edemap.learn.dataset import load_dataset, patient_groups, scoring_split
-from edemap.masks import read_mask
+from edemap.readers.masks import read_mask
 from edemap.scan import Spacing
 
 LABELS = np.zeros((40, 50), np.uint8)

@@ -4,7 +4,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from edemap.errors import DatasetError
-from edemap.learn.folds import balanced_accuracy, bootstrap, grouped_folds
+from edemap.learn.data.folds import balanced_accuracy, bootstrap, grouped_folds
 
 
 @given(st.lists(st.tuples(st.booleans(), st.integers(0, 14)), min_size=8), st.integers(0, 9))

@@ -7,14 +7,14 @@ import pytest
 import edemap
 from edemap.cli import main
 from edemap.errors import DatasetError, UsageError
-from edemap.learn import sweep
 from edemap.learn.classifiers import ENSEMBLES, Classifier, make_classifier
 from edemap.learn.dataset import load_dataset
-from edemap.learn.sampling import load_views
 from edemap.learn.selectors import ForwardSelection, ReliefF
 from edemap.learn.studies import Design, cysts, run_study, runner, types
 from edemap.learn.studies.runner import Runner
 from edemap.learn.studies.validation import Labelled, estimate, validate
+from edemap.learn.texture import sweep
+from edemap.learn.texture.sampling import load_views
 
 SELECTORS = {"forward": ForwardSelection(10), "Relief-F": ReliefF(10)}
 KINDS = [Classifier.LDA, Classifier.KNN]

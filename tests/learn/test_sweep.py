@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.datasets import make_classification
 
 from edemap.learn.classifiers import ENSEMBLES, Classifier, make_classifier
-from edemap.learn.sweep import sweep
+from edemap.learn.texture.sweep import sweep
 
 
 @pytest.mark.parametrize("kind", [kind for kind in Classifier if kind not in ENSEMBLES])

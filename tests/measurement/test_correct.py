@@ -12,8 +12,8 @@ from benchmarks._phantom import MODEL, Phantom, result_of
 from edemap import simulate
 from edemap.cli import main
 from edemap.errors import ReadError, UsageError
-from edemap.output.stored import open_result
 from edemap.scan import Scan, Spacing
+from edemap.storage.arrays import open_result
 
 
 def contents(folder):

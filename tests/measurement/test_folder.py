@@ -12,11 +12,11 @@ import edemap
 from benchmarks._phantom import result_of
 from edemap.errors import ReadError, UsageError
 from edemap.measurement import NAMES
-from edemap.measurement.grid import SECTORS, ZONES
-from edemap.output.record import COLUMNS, failed_row, summary_row
-from edemap.output.stored import open_result
+from edemap.measurement.etdrs import SECTORS, ZONES
 from edemap.result import Status
 from edemap.scan import Scan, Spacing
+from edemap.storage.arrays import open_result
+from edemap.storage.record import COLUMNS, failed_row, summary_row
 
 STORED = Path(__file__).parent / "format-1"
 ALWAYS = {"result.json", "maps.png", "report.html", "thumbnail.jpg"}

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import edemap
 from benchmarks._phantom import Phantom, result_of
-from edemap.measurement.grid import CIRCLES, SECTORS, lay_grid, strips
+from edemap.measurement.etdrs import CIRCLES, SECTORS, lay_grid, strips
 from edemap.scan import Eye, Scan, Spacing
 
 UNEVEN = np.cumsum([0] + [240] * 9 + [60] * 34 + [200] * 11)

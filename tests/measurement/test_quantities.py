@@ -14,7 +14,7 @@ from benchmarks._phantom import MODEL, result_of
 from edemap.errors import UsageError
 from edemap.measurement import NAMES, parse_center
 from edemap.measurement.cysts import cyst_sections
-from edemap.measurement.grid import SECTORS
+from edemap.measurement.etdrs import SECTORS
 from edemap.measurement.reasons import Reason
 from edemap.result import Status
 from edemap.scan import Pattern, Scan, Spacing
@@ -224,9 +224,9 @@ def test_a_wrong_centre_is_refused(phantom, center):
 
 def test_saving_needs_no_heavy_library_and_no_module_hides_a_function():
     code = (
-        "import sys, edemap, edemap.measurement, edemap.output.folder\n"
+        "import sys, edemap, edemap.measurement, edemap.saving\n"
         "assert not {'scipy', 'pandas', 'matplotlib', 'nibabel', 'pydicom'} & set(sys.modules)\n"
-        "import edemap.comparison, edemap.correction\n"
+        "import edemap.comparison, edemap.review.correction\n"
         "assert all(map(callable, [edemap.measure, edemap.save, edemap.compare, edemap.correct]))"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

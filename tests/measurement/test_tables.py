@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edemap.output.tables import write_csv
+from edemap.export.tables import write_csv
 
 
 def cells(path):

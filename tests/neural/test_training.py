@@ -12,13 +12,13 @@ from edemap import simulate
 from edemap.errors import DatasetError, MissingExtraError, UsageError
 from edemap.learn import neural
 from edemap.learn.dataset import load_dataset
+from edemap.learn.neural.augmentation import restyle
 from edemap.learn.neural.batches import Batches
 from edemap.learn.neural.examples import Example, anatomy_of, edema_of, pack
-from edemap.learn.neural.looks import restyle
 from edemap.learn.neural.real import from_spectralis
 from edemap.learn.neural.validation import hold_out
 from edemap.model import read_model
-from edemap.neural.engine import Settings
+from edemap.neural.engine import NeuralSettings
 from edemap.neural.grid import Band
 from edemap.runtime import open_graph
 
@@ -103,7 +103,7 @@ def test_every_look_is_a_picture(seed, foreign, gain):
 def test_crops_keep_pixels_and_targets_in_register():
     mask = np.kron(np.random.default_rng(0).integers(2, size=(8, 10)), np.ones((50, 50), int))
     example = Example((255 * mask).astype(np.uint8), pack(mask * 0 + 1, edema_of(mask, ("CME",))))
-    batches = Batches({"one": [example]}, {"one": 8}, looks=False)
+    batches = Batches({"one": [example]}, {"one": 8}, augmented=False)
     pixels, target = batches.crops(np.random.default_rng(0), (96, 96))
     inside = target & 15 == 1
     assert ((pixels > 0.5) == (target >> 4 & 15 == 14))[inside].mean() > 0.998
@@ -126,7 +126,7 @@ def test_a_stored_graph_loads_back_into_the_same_network(torch, model):
     from edemap.learn.neural.network import Segmenter, from_onnx
 
     file, _ = read_model(model)
-    settings = Settings(**file.manifest.settings)
+    settings = NeuralSettings(**file.manifest.settings)
     graph = file.graphs["segmenter"]
     pixels = simulate.bscan(1).scan.pixels[None, :, 192:384, 256:512] / np.float32(255)
     ours = from_onnx(graph, Segmenter(settings.widths, settings.levelled))(torch.tensor(pixels))

@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks._browser import CHROMIUM, LAPTOP, chromium
 from edemap.measurement import measure
-from edemap.output.report import write_report
+from edemap.report.scan_page import write_report
 
 
 @pytest.fixture(scope="module")

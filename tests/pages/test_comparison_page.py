@@ -11,7 +11,7 @@ from PIL import Image
 
 from edemap.comparison import compare
 from edemap.comparison.page import write_comparison_page
-from edemap.output.folder import save
+from edemap.saving import save
 
 expect = pytest.importorskip("playwright.sync_api").expect
 

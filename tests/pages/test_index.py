@@ -6,10 +6,10 @@ import pytest
 from pages import made_up
 
 from edemap.measurement import measure
-from edemap.output.folder import save
-from edemap.output.index import write_index
-from edemap.output.record import failed_row, make_record, summary_row
+from edemap.report.index import write_index
 from edemap.result import Flag
+from edemap.saving import save
+from edemap.storage.record import failed_row, make_record, summary_row
 
 expect = pytest.importorskip("playwright.sync_api").expect
 

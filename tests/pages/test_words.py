@@ -10,14 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pages import made_up
 
+from edemap.comparison import trend
 from edemap.errors import UsageError
 from edemap.measurement import measure
 from edemap.measurement.maps import label_counts
-from edemap.output import trend
-from edemap.output.findings import describe, format_amount, name_bscans
-from edemap.output.pages import format_number
-from edemap.output.record import COLUMNS
+from edemap.report.findings import describe, format_amount, name_bscans
+from edemap.report.pages import format_number
 from edemap.result import Flag
+from edemap.storage.record import COLUMNS
 
 
 def findings_of(result):

@@ -125,7 +125,7 @@ def test_a_field_s_length_is_not_allocated(tmp_path):
 
 
 def test_a_deflated_file_is_measured_before_it_is_inflated(originals, monkeypatch):
-    monkeypatch.setattr("edemap.readers.dicom_files.MAX_PIXELS", 1000)
+    monkeypatch.setattr("edemap.readers.dicom.files.MAX_PIXELS", 1000)
     with pytest.raises(ReadError, match="too large"):
         read(originals["DICOM, deflated"])
 

@@ -10,8 +10,8 @@ import scan_files as files
 
 from edemap import Eye, read
 from edemap.errors import UsageError
+from edemap.export import dicom
 from edemap.measurement import measure
-from edemap.output import dicom
 from edemap.result import Status
 from edemap.scan import Pattern
 

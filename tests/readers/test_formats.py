@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from edemap import Eye, Spacing, read, read_all
 from edemap.errors import ReadError
 from edemap.readers import NoScanError, read_contents
-from edemap.readers.layout import lay_out
+from edemap.readers.pattern import lay_out
 from edemap.scan import Pattern
 
 SCAN = files.example()

@@ -8,7 +8,7 @@ import SimpleITK
 
 from edemap import Eye, read
 from edemap.errors import ReadError
-from edemap.output import nifti
+from edemap.export import nifti
 
 SCAN = files.example(eye=Eye.OS)
 LABELS = np.random.default_rng(0).integers(0, 4, SCAN.pixels.shape, np.uint8)

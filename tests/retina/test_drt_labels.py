@@ -6,7 +6,7 @@ import numpy as np
 
 from edemap import simulate
 from edemap.learn.dataset import load_dataset
-from edemap.learn.drt import label_drt
+from labels.drt.rule import label_drt
 
 LABELS = Path(__file__).parents[2] / "labels/drt"
 

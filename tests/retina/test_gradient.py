@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 import edemap
 from edemap import simulate
+from edemap.prepare import prepare
 from edemap.retina.gradient import find_retina
-from edemap.retina.prepare import prepare
 from edemap.retina.quality import has_retina
 from edemap.scan import Scan
 

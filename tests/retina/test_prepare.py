@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from benchmarks import _pictures as saved
 from edemap import analyze, simulate
-from edemap.retina.likeness import MIN_LIKENESS, likeness
-from edemap.retina.prepare import prepare
+from edemap.prepare import prepare
+from edemap.prepare.likeness import MIN_LIKENESS, likeness
 from edemap.scan import Scan
 
 

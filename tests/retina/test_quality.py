@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from edemap import simulate
-from edemap.retina.prepare import prepare
+from edemap.prepare import prepare
 from edemap.retina.quality import cut_off, has_retina, weak_signal
 from edemap.scan import Scan
 

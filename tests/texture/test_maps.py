@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from edemap.edema import LABELS
 from edemap.scan import Spacing
 from edemap.texture import voting
-from edemap.texture.engine import Detector, Settings, draw_maps
+from edemap.texture.engine import Detector, TextureSettings, draw_maps
 from edemap.texture.scale import resample, to_scale
 from edemap.texture.windows import grid, inside, rectangles
 
@@ -72,7 +72,7 @@ def test_labels_are_the_detections_that_survive_clean_up(name, rows, columns, sc
     ilm, rpe = np.full(128, 20.0), np.full(128, 120.0)
     centers = grid(ilm, rpe)
     hit = np.all((centers >= (rows[0], columns[0])) & (centers < (rows[1], columns[1])), axis=1)
-    settings = Settings(detectors=[Detector(type=name, graph="", features=["any"], sure=1)])
+    settings = TextureSettings(detectors=[Detector(type=name, graph="", features=["any"], sure=1)])
     maps = draw_maps(settings, centers, np.where(hit, score, -1)[None], ilm, rpe, (140, 128))
     assert maps.detections[name][*centers.T].tolist() == hit.tolist()
     assert not maps.confidence[name][~inside(ilm, rpe, 140)].any()

@@ -7,16 +7,16 @@ from hypothesis import strategies as st
 
 from edemap.edema import TYPES
 from edemap.learn.dataset import Sample
-from edemap.learn.sampling import (
-    View,
+from edemap.learn.texture import without_large_cysts
+from edemap.learn.texture.fitting import best_dice, first_peak
+from edemap.learn.texture.sampling import (
+    ScaledScan,
     label_windows,
     one_against_rest,
     sample_cysts,
     sample_types,
     thin,
 )
-from edemap.learn.texture import without_large_cysts
-from edemap.learn.texture_fitting import best_dice, first_peak
 from edemap.texture.features import extract
 
 
@@ -27,7 +27,7 @@ def view(*bands, labelled=TYPES, simulated=False):
         mask[:, start:stop] = value
     pixels = np.random.default_rng(0).integers(0, 255, mask.shape, np.uint8)
     sample = Sample("", Path(), labelled=labelled)
-    return View(sample, pixels, mask, np.full(400, 8.0), np.full(400, 71.0), simulated)
+    return ScaledScan(sample, pixels, mask, np.full(400, 8.0), np.full(400, 71.0), simulated)
 
 
 def test_a_window_is_labelled_by_its_centre_or_else_by_its_largest_area():

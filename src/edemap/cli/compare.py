@@ -56,7 +56,7 @@ def correct(
     The result is marked as corrected, and summary.csv is brought up to date. The result as it was
     is kept in RESULT_DIR/original.
     """
-    from edemap import correction
+    from edemap.review import correction
 
     record = correction.correct(result, labels, center=center)
     assert record.correction

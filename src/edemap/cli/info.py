@@ -24,7 +24,7 @@ def info(
     Shows each scan's size, eye, date and spacing, and which measurements need something that the
     file does not record. Exits with 1 if any file cannot be read.
     """
-    from edemap.output.info import describe
+    from edemap.cli.inventory import describe
     from edemap.readers import discover, read_contents
 
     units, failed = list(discover(inputs, stack=stack)), False

@@ -33,7 +33,7 @@ def features(
     stride: Annotated[int, typer.Option(min=1, help="Pixels between window centres.")] = 4,
 ) -> None:
     """Write the texture features of a B-scan's windows."""
-    from edemap.learn.feature_table import write_features
+    from edemap.learn.texture.feature_table import write_features
     from edemap.readers import read
 
     count = write_features(read(image), output, names=names, size=size, stride=stride)

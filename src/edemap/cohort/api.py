@@ -9,7 +9,7 @@ from pathlib import Path
 from edemap import readers
 from edemap.cluster import connect
 from edemap.cohort.console import Console, shown
-from edemap.cohort.job import Job, Outcome, Settings
+from edemap.cohort.job import Job, Outcome, RunOptions
 from edemap.cohort.ledger import Ledger
 from edemap.cohort.overview import write_overview
 from edemap.cohort.plan import absolute, find_sources
@@ -18,11 +18,11 @@ from edemap.cohort.workers import in_processes, in_this_process, on_cluster
 from edemap.errors import UsageError
 from edemap.measurement import parse_center
 from edemap.model import locate, read_model
-from edemap.output.folder import parse_exports
-from edemap.output.record import SUMMARY
 from edemap.result import Status
 from edemap.runtime import Device, thread_count
+from edemap.saving import parse_exports
 from edemap.scan import Eye
+from edemap.storage.record import SUMMARY
 
 _DEMO = "simulated.png"
 _DEMO_SEED = 27  # It shows each of the three types clearly.
@@ -73,7 +73,7 @@ def analyze_cohort(
         raise UsageError("give jobs or a scheduler, not both: a cluster's workers set its size")
     if device not in list(Device):
         raise UsageError(f"the device is {', '.join(Device)}, not {device}")
-    settings = Settings(
+    settings = RunOptions(
         *_checked_model(model, overlap),
         overlap=overlap,
         spacing=readers.as_spacing(spacing),
@@ -106,7 +106,9 @@ def demo(output: str | Path = "edemap-demo", *, model: str | Path = "neural") ->
     from edemap import simulate
 
     scan = simulate.bscan(_DEMO_SEED).scan
-    settings = Settings(*_checked_model(model), spacing=scan.spacing, eye=scan.eye, simulated=True)
+    settings = RunOptions(
+        *_checked_model(model), spacing=scan.spacing, eye=scan.eye, simulated=True
+    )
     console = Console(quiet=False)
     store = Store(Path(output).expanduser().resolve(), console.tell)
     with store.opened([*OVERVIEWS, _DEMO]):
@@ -139,7 +141,7 @@ def _run(
     store: Store,
     roots: list[Path],
     sources: dict[Path, Path],
-    settings: Settings,
+    settings: RunOptions,
     execute: Callable[[list[Job]], Generator[Outcome, None, None]],
     console: Console,
 ) -> Run:

@@ -14,16 +14,16 @@ from edemap.cohort.receipts import Fingerprint, Note, Receipt, digest, stamp
 from edemap.errors import EdemapError, ModelError, ReadError, UsageError
 from edemap.measurement import CenterChoice
 from edemap.model import Model
-from edemap.output.record import path_text
 from edemap.runtime import Device, thread_count
 from edemap.scan import Eye, Scan, Spacing
+from edemap.storage.record import path_text
 
 # These would fail every later scan too, so they end the run.
 _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
 
 
 @dataclass(frozen=True)
-class Settings:
+class RunOptions:
     """How to analyse. The fields in its `repr` are all that decides a result, beside the scan."""
 
     model: str | Path = field(repr=False)
@@ -46,7 +46,7 @@ class Job:
     source: Path
     named: bool
     """The user gave this very path, so it is a failure if it holds no scan."""
-    settings: Settings
+    settings: RunOptions
     staging: Path
 
 
@@ -97,7 +97,7 @@ def run_job(job: Job) -> Outcome:
 
 
 @lru_cache(maxsize=1)
-def _model(settings: Settings) -> Model:
+def _model(settings: RunOptions) -> Model:
     import cv2
 
     from edemap.analysis import load_model
@@ -127,7 +127,7 @@ def _read(job: Job) -> tuple[readers.Contents, Fingerprint]:
 
 def _analyze(scan: Scan, model: Model, job: Job) -> Path:
     from edemap.analysis import analyze
-    from edemap.output.folder import write_result
+    from edemap.saving import write_result
 
     result = analyze(replace(scan, simulated=scan.simulated or job.settings.simulated), model)
     # Not mkdtemp, whose folders no other user may open.

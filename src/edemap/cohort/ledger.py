@@ -4,17 +4,17 @@ from collections.abc import Mapping, Sequence
 from os.path import exists
 from pathlib import Path
 
-from edemap.cohort.job import Outcome, Settings
+from edemap.cohort.job import Outcome, RunOptions
 from edemap.cohort.names import name_choices
 from edemap.cohort.plan import earlier_folders, finished, stands
 from edemap.cohort.store import OVERVIEWS, Entry, Store
-from edemap.output.record import path_text
+from edemap.storage.record import path_text
 
 
 class Ledger:
     """What has become of each source of a run."""
 
-    def __init__(self, store: Store, sources: Mapping[Path, Path], settings: Settings) -> None:
+    def __init__(self, store: Store, sources: Mapping[Path, Path], settings: RunOptions) -> None:
         self._store = store
         self._sources = sources
         self._settings = settings.key()

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from edemap.cohort.store import INDEX, PASSED_OVER, Entry, Store
 from edemap.errors import ReadError
-from edemap.output.index import write_index
-from edemap.output.record import COLUMNS, SUMMARY, failed_row, read_record, summary_row
-from edemap.output.tables import write_csv
+from edemap.export.tables import write_csv
+from edemap.report.index import write_index
 from edemap.result import Status
+from edemap.storage.record import COLUMNS, SUMMARY, failed_row, read_record, summary_row
 
 
 @dataclass

@@ -12,7 +12,7 @@ from edemap import __version__, readers
 from edemap.cohort.receipts import RECEIPT, Fingerprint, Receipt, digest, stamp
 from edemap.cohort.store import Entry, Store
 from edemap.errors import EdemapError
-from edemap.output.record import RECORD, path_text, read_record
+from edemap.storage.record import RECORD, path_text, read_record
 
 
 def absolute(path: str | Path) -> Path:

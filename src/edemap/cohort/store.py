@@ -18,7 +18,7 @@ from pydantic import BaseModel, ValidationError
 from edemap.cohort.names import Names
 from edemap.cohort.receipts import RECEIPT, Fingerprint, Note, Receipt, digest
 from edemap.errors import UsageError
-from edemap.output.record import RECORD, SUMMARY
+from edemap.storage.record import RECORD, SUMMARY
 
 INDEX = "index.html"
 PASSED_OVER = "passed-over.csv"

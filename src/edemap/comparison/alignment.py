@@ -5,7 +5,7 @@ import numpy as np
 from edemap.comparison.schema import MAP_PIXELS, MAP_UM_PER_PIXEL
 from edemap.measurement import height_maps, thickness_map
 from edemap.measurement.center import center_position
-from edemap.measurement.grid import strips
+from edemap.measurement.etdrs import strips
 from edemap.measurement.schema import Center
 from edemap.result import Result
 

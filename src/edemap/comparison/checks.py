@@ -7,7 +7,7 @@ import numpy as np
 
 from edemap.comparison.schema import Visit
 from edemap.errors import UsageError
-from edemap.output.record import ScanInfo
+from edemap.storage.record import ScanInfo
 
 # Heidelberg's µm per column follow the eye's focus, so one protocol varies by a few percent.
 _SAME_PROTOCOL = 0.05

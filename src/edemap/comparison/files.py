@@ -7,9 +7,9 @@ from pathlib import Path
 from edemap.comparison.page import write_comparison_page
 from edemap.comparison.schema import Comparison
 from edemap.errors import UsageError
-from edemap.output.folder import draft_in
-from edemap.output.record import summary_row
-from edemap.output.tables import write_csv
+from edemap.export.tables import write_csv
+from edemap.saving import draft_in
+from edemap.storage.record import summary_row
 
 PAGE = "compare.html"
 CHANGES = "changes.csv"

@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from edemap.comparison import trend
 from edemap.comparison.schema import MAP_PIXELS, MAP_UM_PER_PIXEL, Change, Comparison
 from edemap.edema import TYPES
-from edemap.measurement.grid import ZONES
+from edemap.measurement.etdrs import ZONES
 from edemap.measurement.schema import Value, amount_name
-from edemap.output import front, trend
-from edemap.output.figure import THUMBNAIL
-from edemap.output.findings import EYES, UNITS, format_amount
-from edemap.output.pages import data_uri, write_page
+from edemap.report import front
+from edemap.report.figure import THUMBNAIL
+from edemap.report.findings import EYES, UNITS, format_amount
+from edemap.report.pages import data_uri, write_page
 
 _OTHER_ROWS = {
     "fluid_nl": ("Fluid, CME and SRD", "nl"),
@@ -106,7 +107,9 @@ def _zone_title(zone: str) -> str:
     return zone.replace("mm", " mm circle").replace("_", " ").capitalize()
 
 
-def _change_maps(comparison: Comparison, frame: front.Frame) -> dict[int, list[front.FrontMap]]:
+def _change_maps(
+    comparison: Comparison, frame: front.MapPlacement
+) -> dict[int, list[front.FrontMap]]:
     """The maps of each later visit against the first. A type keeps one scale throughout."""
     maps: dict[int, list[front.FrontMap]] = {}
     for name in (front.THICKNESS, *TYPES):
@@ -122,7 +125,7 @@ def _change_maps(comparison: Comparison, frame: front.Frame) -> dict[int, list[f
     return maps
 
 
-def _visit_maps(comparison: Comparison, frame: front.Frame) -> list[list[front.FrontMap]]:
+def _visit_maps(comparison: Comparison, frame: front.MapPlacement) -> list[list[front.FrontMap]]:
     """Each visit's own maps. A type keeps one scale throughout."""
     visits = comparison.visits
     return [

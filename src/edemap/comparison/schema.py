@@ -9,8 +9,8 @@ import numpy as np
 from edemap.measurement import Measurements
 from edemap.measurement.schema import Value
 from edemap.model import ModelInfo
-from edemap.output.record import Record
 from edemap.scan import Eye
+from edemap.storage.record import Record
 
 MAP_UM_PER_PIXEL = 25.0
 MAP_PIXELS = 257

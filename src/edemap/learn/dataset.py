@@ -11,8 +11,8 @@ import numpy as np
 from edemap import readers
 from edemap.edema import LABELS, TYPES
 from edemap.errors import DatasetError, EdemapError, UsageError
-from edemap.learn.listing import Row, list_rows
-from edemap.masks import Legend, choose_legend, codes_in, is_black_and_white, read_codes
+from edemap.learn.data.listing import Row, list_rows
+from edemap.readers.masks import Legend, choose_legend, codes_in, is_black_and_white, read_codes
 from edemap.scan import Scan, Spacing
 
 NORMAL = "NORMAL"

@@ -8,7 +8,7 @@ import numpy as np
 
 from edemap.edema import TYPES
 from edemap.measurement.center import parse_center, place_centers
-from edemap.measurement.grid import ZONES
+from edemap.measurement.etdrs import ZONES
 from edemap.measurement.reasons import UnmeasurableError
 from edemap.measurement.schema import (
     BScan,

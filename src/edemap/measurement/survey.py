@@ -7,7 +7,7 @@ import numpy as np
 from edemap.edema import FLUID_TYPES
 from edemap.measurement.center import center_position
 from edemap.measurement.cysts import cyst_sections
-from edemap.measurement.grid import CIRCLES, MIN_COVERAGE, SECTORS, Zone, lay_grid, strips
+from edemap.measurement.etdrs import CIRCLES, MIN_COVERAGE, SECTORS, Zone, lay_grid, strips
 from edemap.measurement.maps import label_counts, thickness_map
 from edemap.measurement.reasons import Reason, UnmeasurableError, known, require
 from edemap.measurement.schema import Center

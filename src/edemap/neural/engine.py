@@ -15,8 +15,8 @@ from edemap.model import ModelFile, ModelInfo, Prediction
 from edemap.neural import neighbours
 from edemap.neural.grid import Band, choose_shape, thumbnail
 from edemap.neural.lines import trace_lines
+from edemap.prepare import Prepared
 from edemap.retina.anatomy import clean_labels
-from edemap.retina.prepare import Prepared
 from edemap.runtime import Device, open_graph, thread_count
 
 _NEGLIGIBLE = -5.3
@@ -25,7 +25,7 @@ _MIN_SEEN = 0.01
 """Share of its map that the scout must take for retina."""
 
 
-class Settings(BaseModel):
+class NeuralSettings(BaseModel):
     """What a neural model's manifest holds. Areas are in pixels of the working grid."""
 
     widths: tuple[int, ...]
@@ -51,7 +51,7 @@ class NeuralModel:
     def __init__(self, file: ModelFile, info: ModelInfo, device: Device) -> None:
         self.info = info
         try:
-            self.settings = Settings.model_validate(file.manifest.settings)
+            self.settings = NeuralSettings.model_validate(file.manifest.settings)
             scout, segmenter = file.graphs["scout"], file.graphs["segmenter"]
         except (KeyError, ValidationError) as error:
             raise ModelError(f"the model {info.name} is damaged: parts are missing") from error

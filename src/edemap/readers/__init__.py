@@ -10,8 +10,8 @@ from edemap.readers.contents import Contents, NoScanError, PassedOver, Series, c
 from edemap.readers.discovery import discover, files_of
 from edemap.readers.formats import identify, is_index
 from edemap.readers.guard import reading
+from edemap.readers.pictures.stack import stack_folder
 from edemap.readers.pixels import to_grey
-from edemap.readers.stack import stack_folder
 from edemap.scan import Eye, Scan, Spacing
 
 __all__ = [

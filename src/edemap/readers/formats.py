@@ -30,21 +30,29 @@ class Format:
         return import_module(f"edemap.readers.{self.module_name}")
 
 
-DICOM = Format("DICOM", "dicom", ".dcm .dicom", (b"DICM",), 128, from_device=True, has_parts=True)
-TIFF = Format("TIFF", "tiff", ".tif .tiff", (b"II*\0", b"MM\0*", b"II+\0"), is_picture=True)
+DICOM = Format(
+    "DICOM", "dicom.series", ".dcm .dicom", (b"DICM",), 128, from_device=True, has_parts=True
+)
+TIFF = Format(
+    "TIFF", "pictures.tiff", ".tif .tiff", (b"II*\0", b"MM\0*", b"II+\0"), is_picture=True
+)
 FORMATS = (
     DICOM,  # Before TIFF, whose header a DICOM file may carry too.
     TIFF,
     Format(
-        "picture", "picture", ".png .jpg .jpeg .bmp", (b"\x89PNG", b"\xff\xd8"), is_picture=True
+        "picture",
+        "pictures.picture",
+        ".png .jpg .jpeg .bmp",
+        (b"\x89PNG", b"\xff\xd8"),
+        is_picture=True,
     ),
-    Format("Heidelberg VOL", "heidelberg_vol", ".vol", (b"HSF-OCT",), from_device=True),
-    Format("Heidelberg E2E", "heidelberg_e2e", ".e2e", (b"CMDb",), from_device=True),
-    Format("HEYEX XML", "heidelberg_xml", ".xml", from_device=True, has_parts=True),
+    Format("Heidelberg VOL", "heidelberg.vol", ".vol", (b"HSF-OCT",), from_device=True),
+    Format("Heidelberg E2E", "heidelberg.e2e", ".e2e", (b"CMDb",), from_device=True),
+    Format("HEYEX XML", "heidelberg.heyex_xml", ".xml", from_device=True, has_parts=True),
     Format("Topcon", "topcon", ".fda .fds", (b"FOCT",), from_device=True),
     Format("Cirrus IMG", "zeiss_img", ".img"),
-    Format("NIfTI", "nifti", ".nii .nii.gz"),
-    Format("MetaImage", "metaimage", ".mhd .mha", has_parts=True),
+    Format("NIfTI", "volumes.nifti", ".nii .nii.gz"),
+    Format("MetaImage", "volumes.metaimage", ".mhd .mha", has_parts=True),
 )
 _BY_SUFFIX = {suffix: form for form in FORMATS for suffix in form.suffixes.split()}
 

@@ -20,7 +20,7 @@ from edemap.readers.contents import (
     date_of,
     stated_spacing,
 )
-from edemap.readers.picture import decode_frames
+from edemap.readers.pictures.picture import decode_frames
 from edemap.readers.pixels import through_window
 from edemap.scan import Eye, Pattern, Scan
 

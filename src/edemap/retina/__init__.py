@@ -1,1 +1,1 @@
-"""Preparing B-scans, and finding the retina in them."""
+"""The retina's anatomy: its lines, the graph search, and quality."""

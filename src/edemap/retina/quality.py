@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edemap.retina.prepare import Prepared
+from edemap.prepare import Prepared
 
 MIN_COVERAGE = 0.15
 """Share of the columns that must hold retina for a B-scan to be gradable."""

@@ -29,7 +29,7 @@ from edemap.simulate.tissue import (
 
 
 @dataclass(frozen=True, eq=False)
-class Section:
+class SimulatedBScan:
     """A B-scan with its exact truth. The lines are NaN over the optic disc."""
 
     pixels: np.ndarray
@@ -38,7 +38,9 @@ class Section:
     rpe: np.ndarray
 
 
-def synthesize(cut: Cut, rows: int, types: Collection[str], nasal: int, varied: bool) -> Section:
+def synthesize(
+    cut: Cut, rows: int, types: Collection[str], nasal: int, varied: bool
+) -> SimulatedBScan:
     """With `varied`: also diseases that mimic edema, steep curves and other devices' displays."""
     eye = cut.eye
     healthy = healthy_thickness(cut, nasal)
@@ -63,10 +65,10 @@ def synthesize(cut: Cut, rows: int, types: Collection[str], nasal: int, varied: 
         paint_vitreous(cut, picture, edges[Layer.NFL])
     ilm, rpe = np.where(disc, np.nan, edges[[Layer.NFL, Layer.CHOROID]])
     labels[:, disc] = 0
-    return Section(acquire(cut, picture, varied), labels, ilm, rpe)
+    return SimulatedBScan(acquire(cut, picture, varied), labels, ilm, rpe)
 
 
-def graft(cut: Cut, real: Section, types: Collection[str]) -> Section:
+def graft(cut: Cut, real: SimulatedBScan, types: Collection[str]) -> SimulatedBScan:
     """Grow lesions into a real healthy B-scan whose lines are known in every column.
 
     The real tissue is stretched as the lesions demand, so it keeps its own texture.
@@ -89,4 +91,6 @@ def graft(cut: Cut, real: Section, types: Collection[str]) -> Section:
         picture[depth.astype(np.uint8) == new] = grey[new].mean()
     labels = paint_lesions(cut, picture, lesions, depth, True)
     paint_vitreous(cut, picture, edges[Layer.NFL])
-    return Section(acquire(cut, picture, True), labels, edges[Layer.NFL], edges[Layer.CHOROID])
+    return SimulatedBScan(
+        acquire(cut, picture, True), labels, edges[Layer.NFL], edges[Layer.CHOROID]
+    )

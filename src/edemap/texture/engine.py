@@ -10,9 +10,9 @@ from pydantic import BaseModel, Field, ValidationError
 from edemap.edema import LABELS
 from edemap.errors import ModelError, UsageError
 from edemap.model import ModelFile, ModelInfo, Prediction
+from edemap.prepare import Prepared
 from edemap.retina.anatomy import clean_labels
 from edemap.retina.gradient import find_retina
-from edemap.retina.prepare import Prepared
 from edemap.retina.quality import has_retina
 from edemap.runtime import Device, open_graph, thread_count
 from edemap.texture import voting
@@ -43,7 +43,7 @@ class Detector(BaseModel):
     """The score above which a window can confirm its region."""
 
 
-class Settings(BaseModel):
+class TextureSettings(BaseModel):
     """A texture model's part of the manifest."""
 
     detectors: tuple[Detector, ...] = Field(min_length=1)
@@ -63,7 +63,7 @@ class Maps(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class TextureModel:
     info: ModelInfo
-    settings: Settings
+    settings: TextureSettings
     sessions: dict[str, "InferenceSession"] = field(repr=False)
 
     def with_overlap(self, pixels: int) -> "TextureModel":
@@ -149,7 +149,7 @@ def classify(session: "InferenceSession", table: np.ndarray) -> np.ndarray:
 
 
 def draw_maps(
-    settings: Settings,
+    settings: TextureSettings,
     centers: np.ndarray,
     scores: np.ndarray,
     ilm: np.ndarray,
@@ -192,7 +192,7 @@ def draw_maps(
 def load(file: ModelFile, info: ModelInfo, device: Device) -> TextureModel:
     """The model in a file. Its classifiers are small, and run on the CPU whatever the device."""
     try:
-        settings = Settings.model_validate(file.manifest.settings)
+        settings = TextureSettings.model_validate(file.manifest.settings)
         sessions = {d.graph: open_graph(file.graphs[d.graph]) for d in settings.detectors}
     except (ValidationError, KeyError) as error:
         raise ModelError(f"{info.name}: damaged, or not a texture model") from error

@@ -10,10 +10,10 @@ from edemap.analysis import analyze, load_model
 from edemap.edema import DOUBTFUL, LABELS
 from edemap.errors import DatasetError
 from edemap.learn.evaluation.scores import Score, score
-from edemap.learn.evaluation.tally import Case, Tally, tally
-from edemap.learn.findings import Picture
+from edemap.learn.evaluation.tally import Case, ScanScore, tally
+from edemap.learn.write_up import Picture
 from edemap.model import Model, ModelInfo
-from edemap.output.palettes import overlay
+from edemap.report.palettes import overlay
 from edemap.result import Result
 from edemap.runtime import Device
 
@@ -24,7 +24,7 @@ WORST = 12
 class Evaluation:
     model: ModelInfo
     scores: list[Score]
-    scans: list[Tally] = field(repr=False)
+    scans: list[ScanScore] = field(repr=False)
     worst: list[Picture] = field(repr=False)
     """The scans with the most wrong pixels: the mask on the left, the model on the right."""
     unmarked: list[Picture] = field(repr=False)
@@ -45,7 +45,7 @@ def evaluate(
     """Analyse each sample, and score the results against its mask and its diagnosis."""
     if isinstance(model, str | Path):
         model = load_model(model, device)
-    scans: list[Tally] = []
+    scans: list[ScanScore] = []
     worst: list[tuple[int, Picture]] = []
     unmarked: list[Picture] = []
     for sample in samples:

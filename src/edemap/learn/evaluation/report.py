@@ -13,8 +13,8 @@ from edemap.edema import FULL_NAMES, TYPES
 from edemap.learn.destination import claim_folder
 from edemap.learn.evaluation import Evaluation
 from edemap.learn.evaluation.scores import Score
-from edemap.learn.evaluation.tally import BINS, Tally
-from edemap.learn.findings import DRT_NOTE, Findings, Gallery, Section, Table
+from edemap.learn.evaluation.tally import BINS, ScanScore
+from edemap.learn.write_up import DRT_NOTE, Gallery, Section, Table, WriteUp
 
 FORMAT_VERSION = 1
 PAGE, RECORD = "evaluation.html", "evaluation.json"
@@ -55,7 +55,7 @@ def write_evaluation(evaluation: Evaluation, folder: Path, warnings: Sequence[st
     (folder / RECORD).write_text(json.dumps(record, indent=1), "utf-8")
     model = evaluation.model
     subtitle = f"{len(evaluation.scans):,} scans · model {model.sha256[:12]}"
-    findings = Findings(f"Evaluation of {model.name}", subtitle, _sections(evaluation), notices)
+    findings = WriteUp(f"Evaluation of {model.name}", subtitle, _sections(evaluation), notices)
     findings.write(folder / PAGE)
     return folder / PAGE
 
@@ -125,7 +125,7 @@ def _sections(evaluation: Evaluation) -> list[Section]:
     ]
 
 
-def _scan_row(scan: Tally) -> dict[str, Any]:
+def _scan_row(scan: ScanScore) -> dict[str, Any]:
     row: dict[str, Any] = {
         "image": scan.name,
         "diagnosis": scan.diagnosis,
@@ -140,7 +140,7 @@ def _scan_row(scan: Tally) -> dict[str, Any]:
     return row
 
 
-def _calibration(scans: list[Tally]) -> list[dict[str, Any]]:
+def _calibration(scans: list[ScanScore]) -> list[dict[str, Any]]:
     rows = []
     for name in TYPES:
         parts = (scan.counts[name].reliability for scan in scans if name in scan.counts)

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from edemap.edema import TYPES
+from edemap.learn.data.folds import bootstrap
 from edemap.learn.dataset import NORMAL, patient_groups
-from edemap.learn.evaluation.tally import Tally
-from edemap.learn.folds import bootstrap
+from edemap.learn.evaluation.tally import ScanScore
 
 Statistic = Callable[[np.ndarray], float]
 """A score, from a weight per scan."""
@@ -32,7 +32,7 @@ class Score:
     """The scans and patients that it rests on: for Dice, sensitivity and AUC, the positive ones."""
 
 
-def score(tallies: Sequence[Tally], seed: int = 0) -> list[Score]:
+def score(tallies: Sequence[ScanScore], seed: int = 0) -> list[Score]:
     """Every score that these scans define."""
     scores = []
     for of, scans, metrics in _definitions(tallies):
@@ -53,7 +53,7 @@ Metrics = dict[str, tuple[Statistic, np.ndarray]]
 """By name, each statistic and the scans that it rests on."""
 
 
-def _definitions(tallies: Sequence[Tally]) -> Iterator[tuple[str, list[Tally], Metrics]]:
+def _definitions(tallies: Sequence[ScanScore]) -> Iterator[tuple[str, list[ScanScore], Metrics]]:
     for name in TYPES:
         labelled = [scan for scan in tallies if name in scan.counts]
         if scans := [scan for scan in labelled if scan.gradable or scan.counts[name].missed]:
@@ -78,7 +78,7 @@ def _definitions(tallies: Sequence[Tally]) -> Iterator[tuple[str, list[Tally], M
         yield "all", scans, {"flagged": flagged, "errors_in_flagged": _share(unsure * wrong, wrong)}
 
 
-def _of_type(scans: list[Tally], name: str) -> Metrics:
+def _of_type(scans: list[ScanScore], name: str) -> Metrics:
     counts = [scan.counts[name] for scan in scans]
     hit, false, missed, clear = np.array([(c.hit, c.false, c.missed, c.clear) for c in counts]).T
     true, marked = hit + missed, hit + false

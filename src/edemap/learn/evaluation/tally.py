@@ -42,7 +42,7 @@ class Counts:
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
+class ScanScore:
     name: str
     patient: str | None
     diagnosis: str | None
@@ -56,7 +56,7 @@ class Tally:
     """For the types that are both labelled in the scan and assessed by the model."""
 
 
-def tally(case: Case, mask: np.ndarray, result: Result) -> Tally:
+def tally(case: Case, mask: np.ndarray, result: Result) -> ScanScore:
     rows = np.arange(mask.shape[1])[:, np.newaxis]
     certain = mask != DOUBTFUL
     retina = (rows >= result.ilm[:, np.newaxis]) & (rows <= result.rpe[:, np.newaxis]) & certain
@@ -77,7 +77,7 @@ def tally(case: Case, mask: np.ndarray, result: Result) -> Tally:
                 [np.bincount(bins, w, BINS) for w in (None, confidence[rated], true[rated])], float
             ),
         )
-    return Tally(
+    return ScanScore(
         name=case.name,
         patient=case.patient,
         diagnosis=case.diagnosis,

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from edemap.learn.neural.augmentation import restyle, smooth_field
 from edemap.learn.neural.examples import UNKNOWN, Example
-from edemap.learn.neural.looks import restyle, smooth_field
 from edemap.neural.grid import PIXEL, THUMBNAIL, Anatomy, thumbnail
 
 _MADE_UP = ("simulated", "grafted")
@@ -21,7 +21,7 @@ class Batches:
 
     sources: Mapping[str, Sequence[Example]]
     mix: Mapping[str, int]
-    looks: bool = True
+    augmented: bool = True
 
     def crops(self, rng: Generator, shape: tuple[int, int]) -> list[np.ndarray]:
         """Pixels and targets for the segmenter, about the working scale."""
@@ -57,7 +57,7 @@ class Batches:
         x = 2.5 * wobble * smooth_field(rng, shape, (6, 7))
         x += float(columns / 2 + column) + across
         grey, target = _read(example, y, x)
-        if self.looks:
+        if self.augmented:
             grey = restyle(rng, grey, foreign)
         beside, beyond = (x < 0) | (x > columns - 1), (y < 0) | (y > rows - 1)
         target[beyond], target[beside], grey[beside | beyond] = UNKNOWN, Anatomy.NONE, 0

@@ -13,8 +13,8 @@ from torch import Tensor, nn
 
 from edemap.errors import UsageError
 from edemap.learn.neural.batches import Batches
-from edemap.learn.neural.descent import Descent
 from edemap.learn.neural.losses import scout_loss, segmenter_loss
+from edemap.learn.neural.optimizer import Optimizer
 from edemap.runtime import Device
 
 CROPS = ((160, 320), (256, 192), (320, 160))
@@ -73,18 +73,18 @@ def _fit(
 ) -> None:
     """Descend `loss` on the network's device, with warm-up and linear decay. Resumes."""
     network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    descent, done = Descent(network), 0
+    optimizer, done = Optimizer(network), 0
     if checkpoint.exists():
         done, state = torch.load(checkpoint, "cpu", weights_only=True)
-        descent.restore(state)
+        optimizer.restore(state)
     saved = time.monotonic()
     for step in track(range(done, steps), "Training", console=Console(stderr=True)):
         rng = np.random.default_rng([seed, step])  # A resumed run sees the same batches.
         progress = (step + 0.5) / steps
-        descent.step(loss(rng), rate * min(progress / 0.04, (1 - progress) / 0.7, 1))
+        optimizer.step(loss(rng), rate * min(progress / 0.04, (1 - progress) / 0.7, 1))
         if time.monotonic() - saved > CHECKPOINT_SECONDS or step + 1 == steps:
             draft = checkpoint.with_suffix(".partial")
-            torch.save((step + 1, descent.state()), draft)
+            torch.save((step + 1, optimizer.state()), draft)
             draft.replace(checkpoint)
             saved = time.monotonic()
     network.eval()

@@ -15,11 +15,11 @@ from edemap.learn.neural.examples import (
     edema_of,
     pack,
 )
-from edemap.masks import read_mask
 from edemap.neural.engine import NeuralModel
 from edemap.neural.grid import Anatomy, resample
+from edemap.prepare import Prepared, prepare
+from edemap.readers.masks import read_mask
 from edemap.retina.gradient import find_retina
-from edemap.retina.prepare import Prepared, prepare
 
 _NARROWEST_FINE = 900
 """Spectralis B-scans at least this wide have columns half as far apart as the working grid's."""

@@ -26,7 +26,7 @@ from edemap.learn.neural.synthetic import grafted, many, not_retina, simulated
 from edemap.learn.neural.teaching import taught_target
 from edemap.learn.neural.validation import fit_calibration, hold_out
 from edemap.model import Manifest, ModelFile
-from edemap.neural.engine import Settings
+from edemap.neural.engine import NeuralSettings
 from edemap.neural.grid import Anatomy
 from edemap.runtime import thread_count
 
@@ -193,7 +193,7 @@ class Recipe:
         samples: Sequence[Sample],
         calibration: dict[str, tuple[float, float]],
     ) -> ModelFile:
-        settings = Settings(
+        settings = NeuralSettings(
             widths=segmenter.widths,
             levelled=segmenter.levelled,
             calibration=calibration,

@@ -11,7 +11,7 @@ from edemap.learn.neural.examples import Example, anatomy_of, edema_of, pack
 from edemap.neural.grid import PIXEL, Anatomy
 from edemap.runtime import thread_count
 from edemap.simulate.fields import Cut
-from edemap.simulate.section import Section, graft, synthesize
+from edemap.simulate.section import SimulatedBScan, graft, synthesize
 
 _SHARE = {"CME": 0.55, "DRT": 0.25, "SRD": 0.4}
 
@@ -48,7 +48,7 @@ def grafted(rng: np.random.Generator, healthy: Example) -> Example:
     ilm, rpe = (cv2.blur(line[None], (5, 1))[0] for line in (ilm, ilm + thickness))
     third = len(ilm) // 3
     fovea = third + (rpe - ilm)[third : 2 * third].argmin()
-    real = Section(healthy.pixels[:, kept], anatomy * 0, ilm, rpe)
+    real = SimulatedBScan(healthy.pixels[:, kept], anatomy * 0, ilm, rpe)
     types = _some_types(rng)
     return _example(graft(_cut(rng, len(ilm), fovea, rng.normal(0, 60)), real, types), types)
 
@@ -119,7 +119,7 @@ def _cut(rng: np.random.Generator, columns: int, fovea: float, y: float) -> Cut:
     return Cut((np.arange(columns) - fovea) * PIXEL[1], y, PIXEL[0], PIXEL[1], rng, rng)
 
 
-def _example(section: Section, types: list[str]) -> Example:
+def _example(section: SimulatedBScan, types: list[str]) -> Example:
     # Tissue between simulated cysts is swollen too, so it counts neither for nor against DRT.
     edema = edema_of(section.labels, ("CME", "SRD") if "CME" in types else TYPES)
     anatomy = anatomy_of(section.ilm, section.rpe, len(section.pixels))

@@ -6,13 +6,13 @@ from pathlib import Path
 from edemap.errors import UsageError
 from edemap.learn.dataset import Sample
 from edemap.learn.destination import claim_folder
-from edemap.learn.findings import Findings
-from edemap.learn.sampling import load_views
 from edemap.learn.studies import cysts_page, published, types_page
 from edemap.learn.studies.cysts import study_cysts
 from edemap.learn.studies.design import Design, notices
 from edemap.learn.studies.runner import Runner, workers
 from edemap.learn.studies.types import study_types
+from edemap.learn.texture.sampling import load_views
+from edemap.learn.write_up import WriteUp
 
 __all__ = ["Design", "run_study"]
 
@@ -28,7 +28,7 @@ def run_study(
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: bool = False,
-) -> Findings:
+) -> WriteUp:
     """Write a study's page, tables, figures and model to `folder`.
 
     Run again after an interruption, it does only what is left. With the address of a Dask
@@ -56,6 +56,6 @@ def run_study(
             sections = types_page.sections(types, folder / MODEL)
             notes += types_page.notices(types)
     subtitle = f"after {paper} · {len(views):,} scans · seed {design.seed}"
-    findings = Findings(title, subtitle, sections, notes)
+    findings = WriteUp(title, subtitle, sections, notes)
     findings.write(folder / PAGE)
     return findings

@@ -7,7 +7,6 @@ import numpy as np
 
 from edemap.errors import DatasetError
 from edemap.learn.classifiers import ENSEMBLES, Classifier
-from edemap.learn.sampling import View, Windows, sample_cysts
 from edemap.learn.selectors import ReliefF, Selector, TraceRatio, TreeImportance
 from edemap.learn.studies import published
 from edemap.learn.studies.design import ALL_FEATURES, Design, census
@@ -21,6 +20,7 @@ from edemap.learn.studies.validation import (
     validate,
 )
 from edemap.learn.texture import model_file
+from edemap.learn.texture.sampling import ScaledScan, Windows, sample_cysts
 from edemap.model import ModelFile
 
 QUICK = tuple(kind for kind in Classifier if kind not in ENSEMBLES)
@@ -44,7 +44,7 @@ def selectors(seed: int) -> dict[str, Selector]:
     return {"trace ratio": TraceRatio(), "extra trees": trees, "Relief-F": ReliefF()}
 
 
-def study_cysts(views: Sequence[View], design: Design, runner: Runner) -> CystStudy:
+def study_cysts(views: Sequence[ScaledScan], design: Design, runner: Runner) -> CystStudy:
     windows = sample_cysts(views, count=design.windows, seed=design.seed)
     if len(set(windows.groups()[windows.labels > 0])) < 2:
         raise DatasetError("this study needs CME labelled in at least two patients or images")

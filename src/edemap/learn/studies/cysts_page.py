@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 
 from edemap.learn.classifiers import ENSEMBLES
-from edemap.learn.findings import Gallery, Picture, Plot, Section, Table
 from edemap.learn.studies import published
 from edemap.learn.studies.cysts import CystStudy
 from edemap.learn.studies.design import census, families, family_counts, method_section
 from edemap.learn.studies.plots import bars, finish, heat_map, panels
 from edemap.learn.studies.validation import Validation, estimate
+from edemap.learn.write_up import Gallery, Picture, Plot, Section, Table
 from edemap.texture.features import FAMILY_OF
 from edemap.texture.windows import SIZE
 

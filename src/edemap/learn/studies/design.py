@@ -9,9 +9,9 @@ from typing import Literal, get_args
 import numpy as np
 
 from edemap.edema import LABELS
-from edemap.learn.findings import Gallery, Picture, Section, Table
-from edemap.learn.sampling import View, Windows
-from edemap.output.palettes import overlay
+from edemap.learn.texture.sampling import ScaledScan, Windows
+from edemap.learn.write_up import Gallery, Picture, Section, Table
+from edemap.report.palettes import overlay
 from edemap.texture.features import FAMILY_OF, FEATURE_SETS
 from edemap.texture.windows import SIZE
 
@@ -51,7 +51,7 @@ class Design:
     def describe_features(self) -> str:
         return f"{'extended' if self.features == 'extended' else 'the paper’s'} {len(self.names)}"
 
-    def describe_folds(self, views: Sequence[View]) -> str:
+    def describe_folds(self, views: Sequence[ScaledScan]) -> str:
         if self.folds == "patient":
             return "by patient" if views[0].sample.patient else "by image"
         by = "by window" if self.protocol == "cysts" else "by image, selecting once"
@@ -69,7 +69,7 @@ def family_counts(names: Sequence[str], rankings: np.ndarray) -> np.ndarray:
     return np.stack([np.sum(chosen == family, axis=-1) for family in families(names)], axis=-1)
 
 
-def notices(design: Design, views: Sequence[View], given: int) -> list[str]:
+def notices(design: Design, views: Sequence[ScaledScan], given: int) -> list[str]:
     """What a reader must know before quoting the accuracies."""
     lines = []
     if not views[0].sample.patient:

@@ -16,7 +16,7 @@ from threadpoolctl import ThreadpoolController
 from edemap import __version__
 from edemap.cluster import connect
 from edemap.learn.progress import track
-from edemap.learn.sampling import Windows
+from edemap.learn.texture.sampling import Windows
 from edemap.runtime import thread_count
 
 

@@ -11,7 +11,6 @@ from edemap.edema import LABELS, TYPES
 from edemap.errors import DatasetError
 from edemap.learn.classifiers import Classifier
 from edemap.learn.dataset import patient_groups
-from edemap.learn.sampling import NONE, View, Windows, one_against_rest, sample_types, thin
 from edemap.learn.selectors import ForwardSelection
 from edemap.learn.studies.design import ALL_FEATURES, Design, census
 from edemap.learn.studies.runner import Runner
@@ -25,7 +24,15 @@ from edemap.learn.studies.validation import (
     validate,
 )
 from edemap.learn.texture import model_file
-from edemap.learn.texture_fitting import Fitted, first_peak
+from edemap.learn.texture.fitting import Fitted, first_peak
+from edemap.learn.texture.sampling import (
+    NONE,
+    ScaledScan,
+    Windows,
+    one_against_rest,
+    sample_types,
+    thin,
+)
 from edemap.model import ModelFile
 from edemap.texture.windows import SIZE
 
@@ -87,7 +94,7 @@ def choose(validation: Validation) -> Peak:
     return max(peaks(validation), key=lambda peak: (round(peak.estimated, 4), -peak.count))
 
 
-def hold_out(views: Sequence[View], design: Design) -> np.ndarray:
+def hold_out(views: Sequence[ScaledScan], design: Design) -> np.ndarray:
     """bool per view: a fifth of the patients, or of the images, with a fifth of each type."""
     groups = patient_groups([view.sample for view in views])
     if design.folds == "paper":
@@ -102,7 +109,7 @@ def hold_out(views: Sequence[View], design: Design) -> np.ndarray:
     return np.isin(groups, order[2::5])
 
 
-def study_types(views: Sequence[View], design: Design, runner: Runner) -> TypesStudy:
+def study_types(views: Sequence[ScaledScan], design: Design, runner: Runner) -> TypesStudy:
     held = hold_out(views, design)
     if not held.any():
         raise DatasetError("this study needs at least three patients or images")

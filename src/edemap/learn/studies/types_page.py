@@ -8,14 +8,14 @@ import numpy as np
 
 from edemap.analysis import analyze
 from edemap.edema import LABELS
-from edemap.learn.findings import DRT_NOTE, Gallery, Picture, Plot, Section, Table
 from edemap.learn.studies import published
 from edemap.learn.studies.design import census, families, family_counts, method_section
 from edemap.learn.studies.plots import bars, finish, panels
 from edemap.learn.studies.types import TypesStudy, choose, peaks
 from edemap.learn.studies.validation import estimate
-from edemap.output.figure import draw_figure
-from edemap.output.palettes import PAPERS, overlay
+from edemap.learn.write_up import DRT_NOTE, Gallery, Picture, Plot, Section, Table
+from edemap.report.figure import draw_figure
+from edemap.report.palettes import PAPERS, overlay
 from edemap.texture.features import FAMILY_OF
 
 _CLASSES = {"none": 0, **LABELS}

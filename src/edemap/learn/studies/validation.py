@@ -11,11 +11,11 @@ from sklearn.preprocessing import minmax_scale
 
 from edemap.errors import DatasetError
 from edemap.learn.classifiers import NEIGHBOURS, Classifier, make_classifier, signed_root, to_onnx
-from edemap.learn.folds import balanced_accuracy, bootstrap, grouped_folds
+from edemap.learn.data.folds import balanced_accuracy, bootstrap, grouped_folds
 from edemap.learn.selectors import Selector
 from edemap.learn.studies.runner import Runner
-from edemap.learn.sweep import sweep
-from edemap.learn.texture_fitting import Fitted
+from edemap.learn.texture.fitting import Fitted
+from edemap.learn.texture.sweep import sweep
 from edemap.runtime import open_graph
 from edemap.texture.engine import classify
 

@@ -25,7 +25,7 @@ from edemap.texture.features import (
     position,
     run_lengths,
 )
-from edemap.texture.features.family import Frame, Part
+from edemap.texture.features.family import Part, Patch
 from edemap.texture.windows import SIZE, rectangles
 
 FAMILIES = (
@@ -113,7 +113,7 @@ def extract(
         if OF_THE_CENTRE.intersection(names):
             raise UsageError("position, centre and pocket features need the retina's ILM and RPE")
         ilm, rpe = np.zeros(bscan.shape[1]), np.full(bscan.shape[1], len(bscan) - 1.0)
-    frame = Frame(np.array(bscan, order="C"), points, boxes, ilm, rpe)
+    frame = Patch(np.array(bscan, order="C"), points, boxes, ilm, rpe)
 
     def run(part: Part, rows: slice) -> None:
         some = replace(frame, centers=points[rows], boxes=boxes[rows]) if part.per_window else frame

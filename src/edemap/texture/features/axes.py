@@ -3,10 +3,10 @@
 import numpy as np
 
 from edemap.runtime import jit
-from edemap.texture.features.family import Family, Frame, Part
+from edemap.texture.features.family import Family, Part, Patch
 
 
-def _compute(frame: Frame) -> np.ndarray:
+def _compute(frame: Patch) -> np.ndarray:
     patch, boxes = frame.patch(0), frame.local_boxes
     columns = _of_columns(patch, boxes)
     rows = _of_columns(patch.T.copy(), boxes.take([2, 3, 0, 1], axis=1))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from edemap.texture.features.family import Family, Frame, Part, pool
+from edemap.texture.features.family import Family, Part, Patch, pool
 from edemap.texture.windows import rectangles
 
 SIDES = (3, 7, 15, 31)
@@ -18,7 +18,7 @@ _LEAST_SPAN = 16
 
 
 @dataclass(frozen=True, eq=False)
-class Band:
+class RetinaStrip:
     """The rows round the retina, with grey levels on a scale that devices share."""
 
     pixels: np.ndarray
@@ -32,7 +32,7 @@ class Band:
     """From there to the grey level of the RPE, which counts as 1."""
 
     @classmethod
-    def of(cls, frame: Frame) -> "Band":
+    def of(cls, frame: Patch) -> "RetinaStrip":
         (ilm, rpe), rows = frame.lines, frame.centers[:, 0]
         first = max(int(min(ilm.min(), rows.min())) - _MARGIN, 0)
         pixels = frame.bscan[first : int(max(rpe.max(), rows.max())) + _MARGIN]
@@ -54,8 +54,8 @@ def _rpe_brightness(smooth: np.ndarray, rpe: np.ndarray, columns: np.ndarray) ->
     return _at(smooth, rpe[columns] - np.arange(16)[:, None], columns).max(axis=0)
 
 
-def _compute(frame: Frame) -> np.ndarray:
-    band = Band.of(frame)
+def _compute(frame: Patch) -> np.ndarray:
+    band = RetinaStrip.of(frame)
     smooth, ilm, rpe, (row, column) = band.smooth, band.ilm, band.rpe, band.centers.T
     here = _at(smooth, row, column)
     boxes = np.concatenate([rectangles(band.centers, side, smooth.shape) for side in SIDES])

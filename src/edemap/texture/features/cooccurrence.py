@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from edemap.runtime import jit
-from edemap.texture.features.family import Family, Frame, Part
+from edemap.texture.features.family import Family, Part, Patch
 
 LEVELS = 32
 OFFSETS = {0: (0, 2), 45: (2, -2), 90: (2, 0), 135: (2, 2)}
@@ -13,7 +13,7 @@ OFFSETS = {0: (0, 2), 45: (2, -2), 90: (2, 0), 135: (2, 2)}
 _STATISTICS = ("contrast", "correlation", "energy", "homogeneity")
 
 
-def _compute(down: int, across: int, frame: Frame) -> np.ndarray:
+def _compute(down: int, across: int, frame: Patch) -> np.ndarray:
     levels = frame.bscan[frame.area].astype(np.uint16) // (256 // LEVELS)
     other = np.roll(levels, (-down, -across), axis=(0, 1))
     pairs = np.minimum(levels, other) * LEVELS + np.maximum(levels, other)

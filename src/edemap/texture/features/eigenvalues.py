@@ -8,7 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
-from edemap.texture.features.family import Family, Frame, Part, ratio
+from edemap.texture.features.family import Family, Part, Patch, ratio
 
 _PAIRS = list(combinations((1, 2, 3, 4), 2))
 _VALUES = [*(f"{end}{rank}" for end in ("top", "bottom") for rank in (1, 2, 3, 4)), "p25", "p75"]
@@ -24,7 +24,7 @@ _ROUNDING = 1e-13
 """Eigenvalues below this share of the largest are rounding noise, and count as 0."""
 
 
-def _compute(frame: Frame) -> np.ndarray:
+def _compute(frame: Patch) -> np.ndarray:
     patch, boxes = frame.patch(0).astype(np.float64), frame.local_boxes
     sides = np.minimum(boxes[:, 1] - boxes[:, 0], boxes[:, 3] - boxes[:, 2])
     table = np.empty((len(boxes), len(_VALUES) + 1))

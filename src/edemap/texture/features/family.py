@@ -14,7 +14,7 @@ COARSEST_STEP = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class Patch:
     """One B-scan and some of its windows.
 
     Families filter only the area that the windows span. No feature of a window may depend on
@@ -94,7 +94,7 @@ class Part:
     """Features that are computed together. A part that no wanted feature is in does not run."""
 
     names: Sequence[str]
-    compute: Callable[[Frame], np.ndarray]
+    compute: Callable[[Patch], np.ndarray]
     """Returns (windows, names)."""
     per_window: bool = False
     """The cost lies in the windows, not in filtering, so threads share the windows out."""
@@ -113,7 +113,7 @@ class Family:
         return cls(label, [name for part in parts for name in part.names], parts, needs_retina)
 
     @classmethod
-    def of_filters(cls, label: str, filters: dict[str, Callable[[Frame], np.ndarray]]) -> "Family":
+    def of_filters(cls, label: str, filters: dict[str, Callable[[Patch], np.ndarray]]) -> "Family":
         """Filters that are each pooled to a mean and a deviation. All means come first."""
         parts = [Part((f"{name}_mean", f"{name}_sd"), run) for name, run in filters.items()]
         return cls(label, [part.names[which] for which in (0, 1) for part in parts], parts)

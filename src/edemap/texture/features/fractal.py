@@ -3,14 +3,14 @@
 import cv2
 import numpy as np
 
-from edemap.texture.features.family import Family, Frame, Part, ratio
+from edemap.texture.features.family import Family, Part, Patch, ratio
 
 SIDES = (2, 4, 8, 16)
 """Sides of the boxes, in pixel spacings: a box of side s spans s + 1 pixels. The largest box
 is one grey level high."""
 
 
-def _compute(frame: Frame) -> np.ndarray:
+def _compute(frame: Patch) -> np.ndarray:
     margin = max(SIDES) // 2
     patch = frame.patch(margin)
     logs = np.log(SIDES) - np.log(SIDES).mean()

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from edemap.runtime import jit
-from edemap.texture.features.family import COARSEST_STEP, Family, Frame
+from edemap.texture.features.family import COARSEST_STEP, Family, Patch
 
 WAVELENGTHS = 2 ** (1.5 + np.arange(8) / 2)
 """2.8 to 32 pixels, half an octave apart."""
@@ -18,7 +18,7 @@ ANGLES = np.arange(8) * 22.5
 _SIGMA_PER_WAVELENGTH = 3 / np.pi * np.sqrt(np.log(2) / 2)
 
 
-def _compute(wavelength: float, degrees: float, frame: Frame) -> np.ndarray:
+def _compute(wavelength: float, degrees: float, frame: Patch) -> np.ndarray:
     sigma = _SIGMA_PER_WAVELENGTH * wavelength
     step = 1 if sigma < 2 else 2 if sigma < 4 else COARSEST_STEP
     direction = np.sin(np.radians(degrees)), np.cos(np.radians(degrees))

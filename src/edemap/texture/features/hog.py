@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from edemap.texture.features.family import Family, Frame, Part
+from edemap.texture.features.family import Family, Part, Patch
 
 CELLS = 3
 BINS = 9
 _CLIP = 0.2
 
 
-def _compute(frame: Frame) -> np.ndarray:
+def _compute(frame: Patch) -> np.ndarray:
     patch = frame.patch(1)
     down, across = patch[2:, 1:-1] - patch[:-2, 1:-1], patch[1:-1, 2:] - patch[1:-1, :-2]
     # A gradient and its opposite share a bin. Level ones go to the first bin, not the last.

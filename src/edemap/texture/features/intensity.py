@@ -3,22 +3,22 @@
 import numpy as np
 
 from edemap.runtime import jit
-from edemap.texture.features.family import Family, Frame, Part, pool
+from edemap.texture.features.family import Family, Part, Patch, pool
 
 _STATISTICS = ("max", "min", "mean", "median", "sd", "variance", "entropy", "p25", "p75")
 _ESTIMATES = ("mean", "sd", "mean_low", "mean_high", "sd_low", "sd_high")
 _SHAPE = ("skewness", "kurtosis", "energy", "mode", "mean_deviation")
 
 
-def _statistics(frame: Frame) -> np.ndarray:
+def _statistics(frame: Patch) -> np.ndarray:
     return _describe(frame.bscan, frame.boxes)[:, : len(_STATISTICS)]
 
 
-def _shape(frame: Frame) -> np.ndarray:
+def _shape(frame: Patch) -> np.ndarray:
     return _describe(frame.bscan, frame.boxes)[:, len(_STATISTICS) :]
 
 
-def _estimates(frame: Frame) -> np.ndarray:
+def _estimates(frame: Patch) -> np.ndarray:
     """Maximum-likelihood mean and deviation of a normal law, and their 95% intervals."""
     from scipy.special import chdtri, stdtrit
 

@@ -6,7 +6,7 @@ from itertools import combinations_with_replacement
 import cv2
 import numpy as np
 
-from edemap.texture.features.family import Family, Frame
+from edemap.texture.features.family import Family, Patch
 
 VECTORS = {
     "L3": (1, 2, 1),
@@ -25,7 +25,7 @@ PAIRS = [
 """Vectors of equal length, without the two plain blurs: 5 masks of 3×3 and 9 of 5×5."""
 
 
-def _compute(first: str, second: str, frame: Frame) -> np.ndarray:
+def _compute(first: str, second: str, frame: Patch) -> np.ndarray:
     patch = frame.patch(2)
     a, b = (np.array(VECTORS[name], np.float32) for name in (first, second))
     energy = np.abs(cv2.sepFilter2D(patch, -1, a, b)) + np.abs(cv2.sepFilter2D(patch, -1, b, a))

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from edemap.runtime import jit
-from edemap.texture.features.family import Family, Frame
+from edemap.texture.features.family import Family, Patch
 
 NEIGHBOURS = (4, 8, 12, 16)
 RADII = range(1, 9)
@@ -13,7 +13,7 @@ _TIE = 1e-3
 """A neighbour this close to the centre equals it, whatever the interpolation rounds to."""
 
 
-def _compute(neighbours: int, radius: int, frame: Frame) -> np.ndarray:
+def _compute(neighbours: int, radius: int, frame: Patch) -> np.ndarray:
     angles = 2 * np.pi * np.arange(neighbours) / neighbours
     ring = np.round(radius * np.column_stack([-np.sin(angles), np.cos(angles)]), 5)
     margin = radius + 1

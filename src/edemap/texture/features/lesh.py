@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from edemap.runtime import jit
-from edemap.texture.features.family import Family, Frame, Part
+from edemap.texture.features.family import Family, Part, Patch
 from edemap.texture.windows import inside
 
 ORIENTATIONS = 8
@@ -72,7 +72,7 @@ def _congruency(responses: np.ndarray, region: np.ndarray, noise: float, out: np
                 out[row, column] = weight * (energy / length - noise) / total
 
 
-def _compute(frame: Frame) -> np.ndarray:
+def _compute(frame: Patch) -> np.ndarray:
     # The filters reach far and the noise level is global, so the whole retina is filtered,
     # whichever windows are asked for.
     retina = inside(frame.ilm, frame.rpe, len(frame.bscan))

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from edemap.runtime import jit
-from edemap.texture.features.centre import Band
-from edemap.texture.features.family import Family, Frame, Part
+from edemap.texture.features.centre import RetinaStrip
+from edemap.texture.features.family import Family, Part, Patch
 
 CLOSINGS = ((1, 15), (1, 41), (1, 121), (15, 1), (41, 1), (15, 15), (41, 41))
 """Rows and columns of the closings that fill dark pockets."""
@@ -19,8 +19,8 @@ _WALL_ROWS = 10
 _BELOW_RPE = 4
 
 
-def _compute(frame: Frame) -> np.ndarray:
-    band = Band.of(frame)
+def _compute(frame: Patch) -> np.ndarray:
+    band = RetinaStrip.of(frame)
     depths = [
         cv2.morphologyEx(band.smooth, cv2.MORPH_BLACKHAT, np.ones(shape, np.uint8))[*band.centers.T]
         for shape in CLOSINGS

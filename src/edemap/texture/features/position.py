@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edemap.texture.features.family import Family, Frame, Part
+from edemap.texture.features.family import Family, Part, Patch
 
 _NAMES = (
     "depth",
@@ -20,7 +20,7 @@ _NAMES = (
 _REACH = 40
 
 
-def _compute(frame: Frame) -> np.ndarray:
+def _compute(frame: Patch) -> np.ndarray:
     row, column = frame.centers.T
     (ilm, rpe), seen = frame.lines, frame.seen
     below, above = row - ilm[column], rpe[column] - row

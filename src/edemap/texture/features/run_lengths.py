@@ -3,7 +3,7 @@
 import numpy as np
 
 from edemap.runtime import jit
-from edemap.texture.features.family import Family, Frame, Part
+from edemap.texture.features.family import Family, Part, Patch
 
 LEVELS = 51
 DIRECTIONS = ((0, 1), (1, -1), (1, 0), (1, 1))
@@ -18,7 +18,7 @@ _NAMES = (
 )
 
 
-def _compute(frame: Frame) -> np.ndarray:
+def _compute(frame: Patch) -> np.ndarray:
     boxes = frame.local_boxes
     levels = (frame.bscan[frame.area].astype(np.uint16) * LEVELS // 256).astype(np.uint8)
     heights, widths = boxes[:, 1] - boxes[:, 0], boxes[:, 3] - boxes[:, 2]

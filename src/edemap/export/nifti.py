@@ -1,0 +1,122 @@
+"""NIfTI files that overlay in ITK-SNAP and 3D Slicer, and the way back from edited labels.
+
+Every volume gets its labels written, so the header is packed here: importing nibabel would take
+longer than the writing does.
+"""
+
+import gzip
+import struct
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from edemap.errors import ReadError
+from edemap.readers.guard import reading
+from edemap.readers.volumes.voxels import ANATOMICAL, ITK_DEFAULT
+from edemap.result import Result
+from edemap.scan import Scan, VoxelGrid
+
+if TYPE_CHECKING:
+    from edemap.measurement import Measurements
+
+_EVEN = 0.05
+"""How far a B-scan may lie from an even grid, as a share of the distance between two."""
+_UINT8, _MILLIMETRES, _SCANNER, _LABEL_INTENT = 2, 2, 1, 1002
+
+
+def write_labels(labels: np.ndarray, scan: Scan, path: Path) -> None:
+    _write(labels, scan, path, intent=_LABEL_INTENT)
+
+
+def export(result: Result, _measurements: "Measurements", folder: Path) -> None:
+    """Write the image, the labels and each type's confidence, all in one grid."""
+    # A footer may name the patient.
+    image = np.zeros_like(result.scan.pixels)
+    image[:, *result.panel] = result.scan.pixels[:, *result.panel]
+    # Speckle hardly compresses, and trying takes longer than all the rest.
+    _write(image, result.scan, folder / "image.nii.gz", level=0)
+    write_labels(result.labels, result.scan, folder / "labels.nii.gz")
+    if result.corrected:  # The model's confidence does not describe edited labels.
+        return
+    for name, confidence in result.confidence.items():
+        steps = np.stack([(bscan * 255 + 0.5).astype(np.uint8) for bscan in confidence])
+        _write(steps, result.scan, folder / f"confidence_{name.lower()}.nii.gz", slope=1 / 255)
+
+
+def read_labels(path: Path, scan: Scan) -> np.ndarray:
+    """A label volume's values as (B-scan, row, column), whichever way its axes were saved."""
+    from nibabel import orientations
+
+    from edemap.readers.volumes.nifti import open_volume
+
+    grid = _grid(scan)
+    expected = grid.to_file(scan.pixels).shape
+    with reading(path), open_volume(path) as (image, shape, affine):
+        if sorted(shape) != sorted(expected):
+            raise ReadError(f"it has {_size(shape)} voxels, but the scan has {_size(expected)}")
+        turn = orientations.ornt_transform(
+            orientations.io_orientation(affine), orientations.io_orientation(grid.affine)
+        )
+        turned = affine @ orientations.inv_ornt_aff(turn, shape)
+        voxels = orientations.apply_orientation(np.asanyarray(image.dataobj).reshape(shape), turn)
+        corners = np.vstack([np.diag(expected) @ np.eye(3, 4), np.ones(4)])
+        moved = np.linalg.solve(grid.affine, turned @ corners) - corners
+        if voxels.shape != expected or np.abs(moved).max() > 0.25:
+            raise ReadError(
+                "its spacing, origin or orientation is not the scan's; "
+                "edit the labels.nii.gz of this result, and keep its header"
+            )
+    return np.ascontiguousarray(grid.to_scan(voxels))
+
+
+def _size(shape: Iterable[int]) -> str:
+    return " × ".join(map(str, shape))
+
+
+def _grid(scan: Scan) -> VoxelGrid:
+    """The source's own grid if it has one, else the scan's.
+
+    An unknown step is 1 mm and an unknown orientation is ITK's default, as other tools write
+    them, and both read back as unknown. NIfTI cannot hold uneven steps, so those are unknown too.
+    """
+    if scan.grid:
+        return scan.grid
+    steps = np.full(3, 1000.0)
+    if scan.spacing:
+        steps[:2] = scan.spacing.lateral, scan.spacing.axial
+    if scan.positions is not None:
+        first, last = scan.positions[[0, -1]].tolist()
+        even, step = np.linspace(first, last, len(scan.positions), retstep=True)
+        if np.abs(scan.positions - even).max() <= _EVEN * step:
+            steps[2] = step
+    affine = np.eye(4)
+    affine[:3, :3] = (ANATOMICAL[::-1].T if scan.oriented else ITK_DEFAULT) * steps / 1000
+    return VoxelGrid(affine)
+
+
+def _write(
+    array: np.ndarray, scan: Scan, path: Path, *, slope: float = 1, intent: int = 0, level: int = 1
+) -> None:
+    grid = _grid(scan)
+    voxels = grid.to_file(array)
+    header = bytearray(352)
+    fields: tuple[tuple[Any, ...], ...] = (
+        (0, "i", 348),
+        (40, "8h", 3, *voxels.shape, 1, 1, 1, 1),
+        (68, "3h", intent, _UINT8, 8),
+        (76, "8f", 1, *np.linalg.norm(grid.affine[:3, :3], axis=0), 1, 1, 1, 1),
+        (108, "3f", len(header), slope, 0),
+        (123, "B", _MILLIMETRES),
+        (148, "80s", f"edemap {scan.eye or ''}".strip().encode()),
+        (254, "h", _SCANNER),
+        (280, "12f", *grid.affine[:3].ravel()),
+        (344, "4s", b"n+1"),
+    )
+    for offset, layout, *values in fields:
+        struct.pack_into(f"<{layout}", header, offset, *values)
+    with gzip.GzipFile(path, "wb", compresslevel=level, mtime=0) as file:
+        file.write(header)
+        for plane in voxels.T:
+            file.write(plane.tobytes())

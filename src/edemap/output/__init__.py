@@ -1,1 +1,0 @@
-"""Figures, pages, tables and exports."""

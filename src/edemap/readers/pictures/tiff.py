@@ -1,0 +1,101 @@
+"""TIFF pictures, and volumes with a page for each B-scan."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tifffile
+from PIL import Image
+
+from edemap.errors import ReadError
+from edemap.readers.binary import Binary
+from edemap.readers.contents import MAX_BSCANS, Series, check_size, stated_spacing
+from edemap.readers.guard import CUT_OFF
+from edemap.readers.pictures.picture import decode
+from edemap.readers.pixels import to_grey
+from edemap.scan import Scan, Spacing
+
+_MICROMETRES = {"um": 1, "µm": 1, "\\u00B5m": 1, "micron": 1, "microns": 1, "mm": 1000}
+_UNCOMPRESSED_OR_ZIP = (1, 8, 32946)
+_GREY_OR_RGB = (1, 2)
+
+
+def is_volume(path: Path) -> bool:
+    with tifffile.TiffFile(path) as tiff:
+        return len(_pages(tiff)) > 1
+
+
+def read(path: Path) -> Iterator[Series]:
+    with tifffile.TiffFile(path) as tiff:
+        pages = _pages(tiff)
+        first = pages[0]
+        check_size(len(pages) * first.imagedepth, first.imagelength, first.imagewidth)
+        if any(page.shape != first.shape or page.dtype != first.dtype for page in pages):
+            raise ReadError("its pages are not one volume, since they differ in size or depth")
+        if first.samplesperpixel > 4 or first.imagedepth > 1:
+            raise ReadError("it holds several pictures in one page; save one B-scan a page")
+        if len(pages) < (tiff.imagej_metadata or {}).get("images", 0):
+            raise ReadError(CUT_OFF)
+        spacing = _spacing(tiff, first)
+        frames = _frames(path, pages)
+        values = next(frames)
+        stacked = np.empty((len(pages), *values.shape), values.dtype)
+        stacked[0] = values
+        for index, values in enumerate(frames, 1):
+            stacked[index] = values
+    yield Scan(to_grey(stacked), spacing, oriented=None)
+
+
+def _pages(tiff: Any) -> list[Any]:
+    """The full-size pages. tifffile stops quietly where a file is cut off, and this does not."""
+    pages: list[Any] = []
+    for page in tiff.pages:
+        pages.append(page)
+        if len(pages) > MAX_BSCANS:
+            check_size(len(pages), pages[0].imagelength, pages[0].imagewidth)
+    file = Binary(tiff.filehandle)
+    if not pages or any(file.read(tiff.pages.next_page_offset, tiff.tiff.offsetsize)):
+        raise ReadError(CUT_OFF)
+    for page in pages:
+        file.require(max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))))
+    return [page for page in pages if not page.is_reduced]
+
+
+def _frames(path: Path, pages: list[Any]) -> Iterator[np.ndarray]:
+    """Plain pages of any depth come from tifffile; Pillow has the codecs and palettes."""
+    first = pages[0]
+    if (
+        first.compression in _UNCOMPRESSED_OR_ZIP
+        and first.photometric in _GREY_OR_RGB
+        and first.bitspersample % 8 == 0
+        and first.tags.valueof("Orientation", 1) == 1
+    ):
+        for page in pages:
+            values = page.asarray(maxworkers=1)
+            yield np.moveaxis(values, 0, -1) if page.axes.startswith("S") else values
+        return
+    # Given a path, Pillow maps the file into memory, and then garbles pages that are turned.
+    with path.open("rb") as file, Image.open(file, formats=("TIFF",)) as image:
+        for page in pages:
+            image.seek(page.index)
+            yield decode(image)
+
+
+def _spacing(tiff: tifffile.TiffFile, page: Any) -> Spacing | None:
+    """The calibration of ImageJ or OME. Plain dots per inch describe a print."""
+    if ome := tiff.ome_metadata:
+        sizes = dict(re.findall(r'PhysicalSize(\w+)="([^"]*)"', ome))
+        return stated_spacing(
+            *(
+                float(sizes.get(axis, 0)) * _MICROMETRES.get(sizes.get(f"{axis}Unit", "um"), 0)
+                for axis in "YXZ"
+            )
+        )
+    imagej = tiff.imagej_metadata or {}
+    across, down = page.resolution
+    x, y, z = (_MICROMETRES.get(imagej.get(f"{a}unit", imagej.get("unit", "")), 0) for a in "xyz")
+    if not (across and down):
+        return None
+    return stated_spacing(y / down, x / across, z * imagej.get("spacing", 0))

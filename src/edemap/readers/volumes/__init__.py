@@ -1,0 +1,1 @@
+"""Voxel formats that are not particular to OCT."""

@@ -1,0 +1,187 @@
+"""A result in words: what was found, how much and where, and how far to trust it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edemap.edema import TYPES
+from edemap.measurement import Measurements
+from edemap.measurement.etdrs import SECTORS
+from edemap.measurement.schema import amount_name
+from edemap.report.pages import format_number
+from edemap.result import Flag, Result, Status
+from edemap.scan import Eye, Pattern
+
+FLAG_WORDS = {
+    Flag.NO_RETINA: "No retina",
+    Flag.WEAK_SIGNAL: "Weak signal",
+    Flag.CUT_OFF: "Retina cut off",
+    Flag.BOUNDARIES_IN_DOUBT: "Boundaries in doubt",
+    Flag.MODEL_UNSURE: "Model unsure",
+}
+
+EYES = {Eye.OD: "Right eye (OD)", Eye.OS: "Left eye (OS)", None: "Eye not known"}
+
+UNITS = {"nl": "nl", "mm2": "mm²", "px": "px"}
+"""The units of an amount of edema, best first, as they are named and as they are written."""
+
+_CENTERS = {"fovea": "the fovea", "scan": "the scan’s middle", "given": "the given centre"}
+_MAX_RUNS = 3
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One tile of the first screen."""
+
+    name: str
+    value: str
+    detail: str = ""
+    present: bool = False
+    bscan: int | None = None
+    """The B-scan that shows it best."""
+
+
+@dataclass(frozen=True)
+class Findings:
+    title: str
+    facts: list[str]
+    headline: str
+    types: list[Finding]
+    thickness: Finding
+    flagged: list[Finding]
+
+
+def describe(result: Result, measurements: Measurements, counts: dict[str, np.ndarray]) -> Findings:
+    """What a reader needs first, given `label_counts`. What was not assessed is never "none"."""
+    types = [_type(name, counts.get(name), result, measurements) for name in TYPES]
+    return Findings(
+        title=_title(result),
+        facts=_facts(result),
+        headline=_headline(types, result, measurements),
+        types=types,
+        thickness=_thickness(result, measurements),
+        flagged=[_flagged(flag, result) for flag in measurements.flags],
+    )
+
+
+def format_amount(value: float | None, unit: str, sign: str = "") -> str:
+    """A value to the precision that suits its unit, and never 0 for what is merely small."""
+    digits = {"nl": 1 if abs(value or 0) < 9.95 else 0, "mm²": 3}.get(unit, 0) if value else 0
+    if value and digits and not round(value, digits):
+        return "≈0" if sign else f"<{10**-digits}"
+    return format_number(value, digits, sign=sign)
+
+
+def name_bscans(indices: Sequence[int]) -> str:
+    """Such as "B-scans 3, 7–12", counted from 1."""
+    numbers = np.asarray(indices) + 1
+    runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1)
+    if len(runs) > _MAX_RUNS:
+        return f"{len(numbers)} B-scans from {numbers[0]} to {numbers[-1]}"
+    spans = ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else f"{run[0]}" for run in runs)
+    return f"B-scans {spans}" if len(numbers) > 1 else f"B-scan {spans}"
+
+
+def _title(result: Result) -> str:
+    scan = result.scan
+    name = scan.source.name if scan.source else "Simulated scan" if scan.simulated else "Scan"
+    return f"{name}, series {scan.series}" if scan.series else name
+
+
+def _facts(result: Result) -> list[str]:
+    scan = result.scan
+    count = len(scan.pixels)
+    facts = [
+        EYES[scan.eye],
+        scan.date.isoformat() if scan.date else "",
+        f"{count} B-scans, {scan.pattern}" if count > 1 else "One B-scan",
+    ]
+    if scan.spacing:
+        lengths = [len(result.ilm[0, result.panel[1]]) * scan.spacing.lateral]
+        lengths += [] if scan.positions is None else [np.ptp(scan.positions)]
+        facts.append(" × ".join(f"{length / 1000:.1f}" for length in lengths) + " mm")
+    return [fact for fact in facts if fact]
+
+
+def _listed(names: list[str], word: str) -> str:
+    return f" {word} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def _headline(types: list[Finding], result: Result, measurements: Measurements) -> str:
+    if result.status == Status.UNGRADABLE:
+        return f"Ungradable: {result.reason}. This does not mean that there is no edema."
+    found = [finding.name for finding in types if finding.present]
+    assessed = [name for name in TYPES if name in result.confidence]
+    left_out = [name for name in TYPES if name not in assessed]
+    gradable = sum(Flag.NO_RETINA not in flags for flags in result.flags)
+    if found:
+        words = f"{_listed(found, 'and')} found"
+    else:
+        words = f"No {_listed(assessed, 'or') if left_out else 'edema'} found"
+        if gradable < len(result.flags):
+            words += f" in the {gradable} of {len(result.flags)} B-scans that show retina"
+    if found and (involved := measurements["center_involved"]) is not None:
+        words += f", with {'' if involved else 'no '}fluid in the central 1 mm"
+    return f"{words}. {_listed(left_out, 'and')} not assessed." if left_out else f"{words}."
+
+
+def _type(
+    name: str, counts: np.ndarray | None, result: Result, measurements: Measurements
+) -> Finding:
+    if counts is None or result.status == Status.UNGRADABLE:
+        return Finding(name, "Not assessed")
+    if not counts.any():
+        return Finding(name, "None found")
+    amount, unit = next(
+        (amount, unit)
+        for key, unit in UNITS.items()
+        if (amount := measurements[amount_name(name, key)]) is not None
+    )
+    value = f"{format_amount(amount, unit)} {unit}"
+    where = _where(name, counts, result, measurements)
+    return Finding(name, value, where, present=True, bscan=int(counts.sum(axis=1).argmax()))
+
+
+def _where(name: str, counts: np.ndarray, result: Result, measurements: Measurements) -> str:
+    if len(counts) == 1:
+        columns = np.count_nonzero(counts)
+        if result.scan.spacing and result.model.outlines:
+            words = f"Across {columns * result.scan.spacing.lateral / 1000:.2f} mm"
+        else:
+            share = columns / np.count_nonzero(np.isfinite(result.ilm) | (counts > 0))
+            words = f"Across {max(share, 0.01):.0%} of the retina’s width"
+        center = measurements.center
+        central = center and center.method == "fovea" and counts[0, round(center.column)]
+        return f"{words}, also at the fovea" if central else words
+    words = name_bscans(np.flatnonzero(counts.any(axis=1)).tolist())
+    amounts = {zone: measurements[amount_name(name, "nl", zone)] or 0 for zone in ("1mm", *SECTORS)}
+    most = max(amounts, key=amounts.__getitem__)
+    # The largest sector is named only if all that lies outside measured sectors could not beat it.
+    total = measurements[amount_name(name, "nl")]
+    if total and amounts[most] > total - sum(amounts.values()):
+        words += f" · largest share {'central' if most == '1mm' else most.replace('_', ' ')}"
+    return words
+
+
+def _thickness(result: Result, measurements: Measurements) -> Finding:
+    raster = result.scan.pattern == Pattern.RASTER
+    key = "cst_um" if raster else "central_thickness_um"
+    name = "Central subfield thickness" if raster else "Central thickness"
+    if measurements[key] is None:
+        reason = measurements.reasons[key]
+        return Finding(name, "Not measured", reason[0].upper() + reason[1:])
+    center = measurements.center
+    return Finding(
+        name,
+        format_number(measurements[key], unit="µm"),
+        f"ILM to Bruch’s membrane, around {_CENTERS[center.method]}" if center else "",
+        present=True,
+        bscan=round(center.bscan) if center else None,
+    )
+
+
+def _flagged(flag: Flag, result: Result) -> Finding:
+    indices = [index for index, flags in enumerate(result.flags) if flag in flags]
+    where = name_bscans(indices) if len(result.flags) > 1 else ""
+    return Finding(flag, FLAG_WORDS[flag], where, present=True, bscan=indices[0])

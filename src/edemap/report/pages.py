@@ -1,0 +1,70 @@
+"""HTML pages from the templates beside this module. Each is one file that works offline."""
+
+import base64
+import io
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+from PIL import Image
+
+from edemap import __version__
+from edemap.edema import FULL_NAMES
+from edemap.report.palettes import PALETTES, PAPERS
+
+
+def render(template: str, **context: Any) -> str:
+    """A page as text. Every value is escaped, and a missing one is an error."""
+    return _environment().get_template(template).render(context)
+
+
+def write_page(template: str, path: Path, **context: Any) -> None:
+    """Write a page piece by piece, so that an iterator in `context` is never held whole."""
+    with path.open("w", encoding="utf-8", errors="replace") as file:
+        file.writelines(_environment().get_template(template).generate(context))
+
+
+def data_uri(content: bytes, media_type: str) -> str:
+    """The `src` that embeds a file in a page."""
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def picture_uri(pixels: np.ndarray, quality: int | None = None) -> str:
+    """The `src` of a uint8 grey, RGB or RGBA picture: JPEG of that quality, or else exact PNG."""
+    buffer = io.BytesIO()
+    kind = "jpeg" if quality else "png"
+    Image.fromarray(pixels).save(buffer, kind, quality=quality, compress_level=2)
+    return data_uri(buffer.getvalue(), f"image/{kind}")
+
+
+def format_number(value: float | None, digits: int = 0, unit: str = "", sign: str = "") -> str:
+    """Such as "1,250 nl", or a dash for what was not measured. `sign="+"` suits a change."""
+    if value is None or value != value:
+        return "–"
+    text = f"{value:{sign if round(value, digits) else ''}z,.{digits}f}".replace("-", "−")
+    return f"{text}\N{NO-BREAK SPACE}{unit}" if unit else text
+
+
+def _asset(name: str) -> Markup:
+    return Markup((files(__package__) / "templates" / name).read_text(encoding="utf-8"))
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(
+        asset=_asset, version=__version__, full_names=FULL_NAMES, palette=PAPERS, palettes=PALETTES
+    )
+    environment.filters["number"] = format_number
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return environment

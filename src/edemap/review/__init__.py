@@ -1,0 +1,1 @@
+"""People's corrections to results."""

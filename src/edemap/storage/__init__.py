@@ -1,0 +1,1 @@
+"""The result folder: its record and arrays. It knows nothing of pages."""
