@@ -11,7 +11,7 @@ from pathlib import Path
 import torch
 from joblib import Parallel, delayed
 
-from benchmarks._looks import grey_background, log_display
+from benchmarks._augmentations import grey_background, log_display
 from benchmarks._tools import table
 from benchmarks.neural import Altered
 from edemap.learn.dataset import NORMAL, load_dataset
@@ -30,8 +30,8 @@ HEADER = ["training", "CME", "CME, mean", "SRD", "log", "log, mean", "grey", "NO
 def score(samples, model):
     clean = evaluate([s for s in samples if s.mask or s.diagnosis == NORMAL], model)
     log, grey = (
-        evaluate([Altered(s, look) for s in samples if s.mask], model)
-        for look in (log_display, grey_background)
+        evaluate([Altered(s, augmentation) for s in samples if s.mask], model)
+        for augmentation in (log_display, grey_background)
     )
     return [
         clean["dice_pooled", "CME"].value,
@@ -72,7 +72,7 @@ def compare(recipe, steps):
             "the teacher's data": (fresh(), full),
             "without grafts": (fresh(), replace(full, mix=NO_GRAFTS)),
             "without grafts or simulation": (fresh(), replace(full, mix=REAL)),
-            "without other looks": (fresh(), replace(full, augmented=False)),
+            "without augmentation": (fresh(), replace(full, augmented=False)),
             "without the review": (fresh(), replace(full, sources=full.sources | unreviewed)),
             "without levelling": (fresh(levelled=False), full),
         }

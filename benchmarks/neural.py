@@ -1,4 +1,4 @@
-"""The neural engine under other looks and sizes, on other devices' scans, and on volumes."""
+"""The neural engine under augmentations and sizes, on other devices' scans, and on volumes."""
 
 import argparse
 from collections import defaultdict
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import default_rng
 
 import edemap
-from benchmarks._looks import LOOKS
+from benchmarks._augmentations import AUGMENTATIONS
 from benchmarks._tools import data_folder, table
 from edemap import simulate
 from edemap.edema import LABELS, TYPES
@@ -29,7 +29,7 @@ SIZES = {
 @dataclass(frozen=True)
 class Altered:
     sample: Sample
-    look: object = None
+    augmentation: object = None
     zoom: tuple[float, float] = (1, 1)
 
     def __getattr__(self, name):
@@ -37,16 +37,19 @@ class Altered:
 
     def read(self):
         scan, mask = self.sample.read()
-        pixels = self.look(scan.pixels[0]) if self.look else scan.pixels[0]
+        pixels = self.augmentation(scan.pixels[0]) if self.augmentation else scan.pixels[0]
         size = np.rint(np.multiply(pixels.shape, self.zoom))[::-1].astype(int).tolist()
         pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if self.zoom[0] < 1 else 1)
         mask = cv2.resize(mask[0], size, interpolation=cv2.INTER_NEAREST_EXACT)
         return edemap.Scan(pixels[None]), mask[None]
 
 
-def looks(samples, model):
+def augmented(samples, model):
     changes = {"clean": {}}
-    changes |= {look.__name__.replace("_", " "): {"look": look} for look in LOOKS}
+    changes |= {
+        augmentation.__name__.replace("_", " "): {"augmentation": augmentation}
+        for augmentation in AUGMENTATIONS
+    }
     changes |= {name: {"zoom": zoom} for name, zoom in SIZES.items()}
     for name, change in changes.items():
         scored = evaluate([Altered(sample, **change) for sample in samples], model)
@@ -117,8 +120,8 @@ def main():
     split = "train" if options.split == "held-out" else "test"
     samples = load_dataset(data / "labelled/dataset.csv", split=split)
     samples = samples if split == "test" else hold_out(samples)[1]
-    header = ["look", "CME", "SRD", "ungradable"]
-    table(f"Pooled Dice on {len(samples)} scans", header, looks(samples, options.model))
+    header = ["augmentation", "CME", "SRD", "ungradable"]
+    table(f"Pooled Dice on {len(samples)} scans", header, augmented(samples, options.model))
     table("Healthy scans", ["scan", "status", "pixels labelled"], healthy(data, options.model))
     header = ["eye", "B-scans", *TYPES, "absent types marked", "RPE error, px"]
     if options.volumes:

@@ -17,7 +17,7 @@ from benchmarks._browser import LAPTOP, chromium
 from benchmarks._tools import table, timed
 from edemap import simulate
 from edemap.measurement import measure
-from edemap.report.figure import write_figure
+from edemap.plot import write_figure
 from edemap.report.index import write_index
 from edemap.report.scan_page import write_report
 from edemap.storage.record import make_record, summary_row

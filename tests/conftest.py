@@ -1,10 +1,14 @@
 import os
+from itertools import count
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from benchmarks._loopback import loopback_cluster
+from benchmarks._phantom import Phantom
+from edemap.measurement import measure
+from edemap.report.scan_page import write_report
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -24,3 +28,26 @@ def cluster(tmp_path_factory):
     pytest.importorskip("distributed")
     with loopback_cluster(tmp_path_factory.mktemp("dask")) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def phantom():
+    return Phantom.make()
+
+
+@pytest.fixture(scope="session")
+def small():
+    """A coarse phantom, for tests that write folders."""
+    return Phantom.make(shape=(14, 75, 64), spacing=(16.0, 100.0, 480.0))
+
+
+@pytest.fixture
+def report_of(tmp_path):
+    numbers = count()
+
+    def report_of(result):
+        path = tmp_path / f"report-{next(numbers)}.html"
+        write_report(result, measure(result, center="scan"), path)
+        return path
+
+    return report_of

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from edemap.edema import DOUBTFUL, LABELS
-from edemap.retina.filters import along, blur, runs, smooth
+from edemap.prepare.filters import along, blur, runs, smooth
+from edemap.scan import SPECTRALIS_ROW_UM
 
-ROW_UM = 3.87
 HEALTHY_STEP_UM = 250
 HEALTHY_UM = (257, 291, 337, 361, 376, 385, 383, 373, 362, 355, 347, 341, 338, 328, 293, 302, 288)
 """97.5th percentile of healthy thickness by distance from the fovea: `labels/drt/healthy.py`."""
@@ -31,8 +31,8 @@ def column_um(columns: int) -> float:
 
 def thickness_um(ilm: np.ndarray, rpe: np.ndarray) -> np.ndarray:
     """Thickness at right angles to Bruch's membrane; 0 where there is no retina."""
-    slope = smooth(np.nan_to_num(np.gradient(rpe)), 15) * ROW_UM / column_um(len(rpe))
-    return np.nan_to_num(rpe - ilm) * ROW_UM / np.hypot(1, slope)
+    slope = smooth(np.nan_to_num(np.gradient(rpe)), 15) * SPECTRALIS_ROW_UM / column_um(len(rpe))
+    return np.nan_to_num(rpe - ilm) * SPECTRALIS_ROW_UM / np.hypot(1, slope)
 
 
 def fovea_column(image: np.ndarray, ilm: np.ndarray) -> int:
@@ -58,7 +58,7 @@ def label_drt(image: np.ndarray, ilm: np.ndarray, rpe: np.ndarray, fluid: np.nda
         *(np.interp(distance + shift, steps, HEALTHY_UM) for shift in (0, _FOVEA_DOUBT_UM))
     )
     gross = thickness_um(ilm, rpe) - limit
-    thick = smooth(gross - wet.sum(axis=0) * ROW_UM, 100 / pitch) > _SURELY_THICK_UM
+    thick = smooth(gross - wet.sum(axis=0) * SPECTRALIS_ROW_UM, 100 / pitch) > _SURELY_THICK_UM
     for start, stop in runs(thick):
         thick[start:stop] = (stop - start) * pitch >= _NARROWEST_UM
     suspect = thick | (smooth(gross, 100 / pitch) > 0)
@@ -73,7 +73,9 @@ def label_drt(image: np.ndarray, ilm: np.ndarray, rpe: np.ndarray, fluid: np.nda
     beside_fluid = cv2.dilate(wet.view(np.uint8), np.ones((5, 5), np.uint8)).view(bool)
     drt = _opened(dark & thick & ~beside_fluid)
     _, regions, stats, _ = cv2.connectedComponentsWithStats(drt.view(np.uint8))
-    drt &= (stats[:, cv2.CC_STAT_AREA] * ROW_UM * pitch >= _SMALLEST_UM2)[regions.view(np.int32)]
+    drt &= (stats[:, cv2.CC_STAT_AREA] * SPECTRALIS_ROW_UM * pitch >= _SMALLEST_UM2)[
+        regions.view(np.int32)
+    ]
     ring = cv2.dilate(drt.view(np.uint8), _RING).view(bool)
     labels[(ring | (dark & suspect)) & (rows > ilm) & (rows < rpe) & ~wet] = DOUBTFUL
     labels[drt] = LABELS["DRT"]

@@ -17,6 +17,7 @@ from pydantic import BaseModel, Field, ValidationError
 from edemap import __version__
 from edemap.edema import TYPES
 from edemap.errors import ModelError
+from edemap.files.drafts import draft_of
 
 if TYPE_CHECKING:
     from edemap.prepare import Prepared
@@ -75,10 +76,8 @@ class ModelFile:
         return buffer.getvalue()
 
     def save(self, path: Path) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f".{path.name}.partial")
-        partial.write_bytes(self.to_bytes())
-        partial.replace(path)
+        with draft_of(path) as draft:
+            draft.write_bytes(self.to_bytes())
 
 
 def locate(model: str | Path) -> Path:

@@ -56,6 +56,11 @@ class Result:
     corrected: bool = False
     """True if `labels` were edited after analysis."""
 
+    @property
+    def types(self) -> tuple[str, ...]:
+        """The types that were assessed: by the model, or by whoever corrected the labels."""
+        return tuple(self.confidence)
+
     def to_dataframe(
         self, per: Literal["scan", "bscan"] = "scan", center: str | tuple[float, float] = "fovea"
     ) -> "pd.DataFrame":

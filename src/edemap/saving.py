@@ -1,10 +1,7 @@
-"""The folder of one scan's result."""
+"""Writing the folder of one scan's result: the one place that joins storage, pages and exports."""
 
-import shutil
-import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 
@@ -12,8 +9,9 @@ import cv2
 
 from edemap.errors import UsageError
 from edemap.export import nifti
+from edemap.files.drafts import draft_in
 from edemap.measurement import measure
-from edemap.report.figure import THUMBNAIL, write_figure, write_thumbnail
+from edemap.plot import THUMBNAIL, write_figure, write_thumbnail
 from edemap.report.scan_page import write_report
 from edemap.result import Result, Status
 from edemap.runtime import thread_count
@@ -42,7 +40,7 @@ def save(
     folder = Path(folder)
     if any(folder.glob("[!.]*")):
         raise UsageError(f"{folder} is not empty; give a new folder")
-    with draft_in(folder) as draft:
+    with draft_in(folder, last=RECORD) as draft:
         return write_result(result, draft, center=center, exports=exports)
 
 
@@ -102,23 +100,3 @@ def write_labels(result: Result, folder: Path) -> None:
         path.write_bytes(cv2.imencode(".png", result.labels[0])[1].tobytes())
     else:
         nifti.write_labels(result.labels, result.scan, path)
-
-
-@contextmanager
-def draft_in(folder: Path) -> Iterator[Path]:
-    """A hidden draft folder, whose files move up into `folder` once all are written.
-
-    result.json moves last, so a folder that has one is finished.
-    """
-    if folder.exists() and not folder.is_dir():
-        raise UsageError(f"{folder}: the output must be a folder, but this is a file")
-    folder.mkdir(parents=True, exist_ok=True)
-    # Not from tempfile, whose folders pass their owner-only access on to files on Windows.
-    draft = folder / f".{uuid.uuid4().hex[:8]}.partial"
-    draft.mkdir()
-    try:
-        yield draft
-        for file in sorted(draft.iterdir(), key=lambda file: file.name == RECORD):
-            file.replace(folder / file.name)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)

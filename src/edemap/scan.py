@@ -10,6 +10,9 @@ import numpy as np
 
 from edemap.errors import UsageError
 
+SPECTRALIS_ROW_UM = 3.87
+"""The row height at which both engines work. It is never taken for a scan's own spacing."""
+
 
 class Eye(StrEnum):
     OD = "OD"

@@ -9,8 +9,7 @@ import scan_files
 from cohort_files import picture, results, small_scan, snapshot, summary
 from PIL import Image
 
-from edemap import Eye
-from edemap import saving as folder
+from edemap import Eye, saving
 from edemap.errors import UsageError
 
 
@@ -36,14 +35,14 @@ def test_bad_files_get_a_row_and_a_line_and_the_rest_go_on(run, scans, out, caps
 
 
 def test_a_fault_of_ours_costs_one_scan_and_quotes_nothing(run, scans, out, monkeypatch):
-    write = folder.write_result
+    write = saving.write_result
 
     def faulty(result, *arguments, **options):
         write(result, *arguments, **options)
         if result.scan.source.stem == "a":
             raise KeyError("Doe^Jane")
 
-    monkeypatch.setattr(folder, "write_result", faulty)
+    monkeypatch.setattr(saving, "write_result", faulty)
     run(scans)
     failed, fine = summary(out)
     assert "KeyError" in failed["reason"] and "Doe" not in failed["reason"]

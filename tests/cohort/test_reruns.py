@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from cohort_files import picture, results, snapshot, summary
 
-from edemap import saving as folder
+from edemap import saving
 from edemap.cohort import refresh
 from edemap.cohort.store import Store
 from edemap.errors import UsageError
@@ -142,7 +142,7 @@ def test_a_full_disk_ends_the_run_and_loses_no_finished_scan(
     run, analysed, scans, out, monkeypatch
 ):
     run(scans, eye="OS")
-    write = folder.write_record
+    write = saving.write_record
 
     def write_until_full(record, draft):
         if record.scan.source.endswith("b.png"):
@@ -150,7 +150,7 @@ def test_a_full_disk_ends_the_run_and_loses_no_finished_scan(
         write(record, draft)
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
-        patch.setattr(folder, "write_record", write_until_full)
+        patch.setattr(saving, "write_record", write_until_full)
         run(scans, eye="OD")
     assert not (out / "summary.csv").exists()
     run(scans, eye="OD")

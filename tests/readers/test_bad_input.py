@@ -11,7 +11,7 @@ import pytest
 import scan_files as files
 
 from edemap import read, read_all
-from edemap.errors import ReadError
+from edemap.errors import InternalError, ReadError
 from edemap.readers.formats import FORMATS
 
 SCAN = files.example((4, 24, 32))
@@ -68,8 +68,21 @@ def test_damage_gives_a_scan_or_one_line_without_identity(kind, originals, tmp_p
                 read_all(tmp_path / str(seed), stack=kind == "stack")
             except ReadError as error:
                 assert len(str(error).splitlines()) == 1
+                assert not isinstance(error, InternalError)
                 assert not files.contains_identity(str(error).encode(errors="replace"))
     assert (warned, caplog.text, *capfd.readouterr()) == ([], "", "", "")
+
+
+def test_our_own_mistake_is_not_called_damage(originals, monkeypatch, capsys):
+    monkeypatch.setattr("edemap.readers.heidelberg.vol._HEADER_SIZE", None)
+    with pytest.raises(InternalError, match=r"a fault in edemap: TypeError in vol\.py"):
+        read(originals["VOL"])
+    assert not capsys.readouterr().err
+    monkeypatch.setenv("EDEMAP_TRACEBACK", "1")
+    with pytest.raises(InternalError):
+        read(originals["VOL"])
+    shown = capsys.readouterr().err
+    assert 'vol.py", line' in shown and shown.endswith("\nTypeError\n")
 
 
 def patched(kind, find, offset, replacement):

@@ -132,8 +132,8 @@ def refresh(output: Path) -> None:
 def _checked_model(model: str | Path, overlap: int | None = None) -> tuple[str | Path, str]:
     """The model as a worker on another machine can find it, and its hash."""
     _, info = read_model(model)
-    if overlap is not None and info.engine != "texture":
-        raise UsageError("overlap applies only to the windows of a texture model")
+    if overlap is not None and info.outlines:
+        raise UsageError("overlap applies only to a model that classifies windows")
     return absolute(model) if locate(model) == Path(model) else model, info.sha256
 
 

@@ -3,15 +3,22 @@
 import errno
 import hashlib
 import os
-import traceback
 import uuid
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 
 from edemap import readers
-from edemap.cohort.receipts import Fingerprint, Note, Receipt, digest, stamp
-from edemap.errors import EdemapError, ModelError, ReadError, UsageError
+from edemap.cohort.receipts import Note, Receipt
+from edemap.errors import (
+    EdemapError,
+    ModelError,
+    ReadError,
+    UsageError,
+    describe_fault,
+    show_traceback,
+)
+from edemap.files.ownership import Fingerprint, digest, stamp
 from edemap.measurement import CenterChoice
 from edemap.model import Model
 from edemap.runtime import Device, thread_count
@@ -144,7 +151,5 @@ def _reason(error: Exception, source: Path) -> str:
         return "there is not enough memory to analyse it; try fewer --jobs"
     if isinstance(error, OSError) and error.strerror:
         return error.strerror.lower()
-    # The message is left out, since a library's may quote the header of a patient's file.
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    kind = type(error).__name__
-    return f"a fault in edemap: {kind} in {Path(place.filename).name}, line {place.lineno}"
+    show_traceback(error)
+    return describe_fault(error)

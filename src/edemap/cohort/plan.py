@@ -9,9 +9,10 @@ from os.path import exists, isdir
 from pathlib import Path, PureWindowsPath
 
 from edemap import __version__, readers
-from edemap.cohort.receipts import RECEIPT, Fingerprint, Receipt, digest, stamp
+from edemap.cohort.receipts import RECEIPT, Receipt
 from edemap.cohort.store import Entry, Store
 from edemap.errors import EdemapError
+from edemap.files.ownership import Fingerprint, digest, stamp
 from edemap.storage.record import RECORD, path_text, read_record
 
 

@@ -1,14 +1,12 @@
 """What each result folder was made from, and which of its files edemap wrote."""
 
-import hashlib
-import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, StringConstraints, ValidationError
 
 from edemap import __version__
+from edemap.files.ownership import Fingerprint
 
 RECEIPT = ".receipt.json"
 
@@ -18,33 +16,6 @@ class Note(NamedTuple):
 
     reason: str
     series: str | None = None
-
-
-class Fingerprint(NamedTuple):
-    """The content of some files, and a stamp that shows without reading them that it is intact."""
-
-    stamp: str
-    sha256: str
-
-    @classmethod
-    def of(cls, files: Sequence[Path]) -> Self:
-        return cls(stamp(files), digest(files))
-
-    def matches(self, files: Sequence[Path]) -> bool:
-        return self.stamp == stamp(files) or self.sha256 == digest(files)
-
-
-def stamp(files: Sequence[Path]) -> str:
-    states = [(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(os.stat, files)]
-    return hashlib.sha256(repr(states).encode()).hexdigest()[:16]
-
-
-def digest(files: Sequence[Path]) -> str:
-    whole = hashlib.sha256()
-    for path in files:
-        with path.open("rb") as file:
-            whole.update(hashlib.file_digest(file, "sha256").digest())
-    return whole.hexdigest()
 
 
 class Receipt(BaseModel):

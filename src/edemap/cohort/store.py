@@ -16,8 +16,10 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from edemap.cohort.names import Names
-from edemap.cohort.receipts import RECEIPT, Fingerprint, Note, Receipt, digest
+from edemap.cohort.receipts import RECEIPT, Note, Receipt
 from edemap.errors import UsageError
+from edemap.files.drafts import draft_of
+from edemap.files.ownership import digest, is_ours
 from edemap.storage.record import RECORD, SUMMARY
 
 INDEX = "index.html"
@@ -115,7 +117,8 @@ class Store:
         """Delete a result. If the user has edited it, rename its folder instead."""
         folder = self.root / old.name
         present = [name for name in {*old.files, *making_room_for} if (folder / name).exists()]
-        if not all(_is_ours(folder / name, old.files.get(name)) for name in present):
+        written = {name: [each.sha256] for name, each in old.files.items()}
+        if not all(is_ours(folder / name, written.get(name, ())) for name in present):
             self._keep(folder, f"{old.name}.kept")
             return
         for name in sorted(present, key=RECORD.__ne__):
@@ -142,7 +145,7 @@ class Store:
         path = self.root / name
         if not path.exists():
             return
-        if digest([path]) == self.state.written.get(name):
+        if name in self.state.written and is_ours(path, [self.state.written[name]]):
             path.unlink()
         else:
             self._keep(path, f"{path.stem}.kept{path.suffix}")
@@ -155,11 +158,5 @@ class Store:
         self._tell(f"{path.name} was changed after edemap wrote it, so it is kept as {kept.name}")
 
     def _write_text(self, path: Path, text: str) -> None:
-        partial = self.staging / "partial"
-        partial.write_text(text, encoding="utf-8")
-        partial.replace(path)
-
-
-def _is_ours(file: Path, written: Fingerprint | None) -> bool:
-    # A power cut leaves empty files.
-    return written is not None and (not file.stat().st_size or written.matches([file]))
+        with draft_of(path, within=self.staging) as draft:
+            draft.write_text(text, encoding="utf-8")

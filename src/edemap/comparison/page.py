@@ -8,8 +8,8 @@ from edemap.comparison.schema import MAP_PIXELS, MAP_UM_PER_PIXEL, Change, Compa
 from edemap.edema import TYPES
 from edemap.measurement.etdrs import ZONES
 from edemap.measurement.schema import Value, amount_name
+from edemap.plot import THUMBNAIL
 from edemap.report import front
-from edemap.report.figure import THUMBNAIL
 from edemap.report.findings import EYES, UNITS, format_amount
 from edemap.report.pages import data_uri, write_page
 

@@ -1,14 +1,9 @@
-"""NIfTI files that overlay in ITK-SNAP and 3D Slicer, and the way back from edited labels.
-
-Every volume gets its labels written, so the header is packed here: importing nibabel would take
-longer than the writing does.
-"""
+"""NIfTI files that overlay in ITK-SNAP and 3D Slicer, and the way back from edited labels."""
 
 import gzip
-import struct
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -23,11 +18,10 @@ if TYPE_CHECKING:
 
 _EVEN = 0.05
 """How far a B-scan may lie from an even grid, as a share of the distance between two."""
-_UINT8, _MILLIMETRES, _SCANNER, _LABEL_INTENT = 2, 2, 1, 1002
 
 
 def write_labels(labels: np.ndarray, scan: Scan, path: Path) -> None:
-    _write(labels, scan, path, intent=_LABEL_INTENT)
+    _write(labels, scan, path, intent="label")
 
 
 def export(result: Result, _measurements: "Measurements", folder: Path) -> None:
@@ -97,26 +91,28 @@ def _grid(scan: Scan) -> VoxelGrid:
 
 
 def _write(
-    array: np.ndarray, scan: Scan, path: Path, *, slope: float = 1, intent: int = 0, level: int = 1
+    array: np.ndarray,
+    scan: Scan,
+    path: Path,
+    *,
+    slope: float = 1,
+    intent: str = "none",
+    level: int = 1,
 ) -> None:
+    from nibabel import Nifti1Header
+
     grid = _grid(scan)
     voxels = grid.to_file(array)
-    header = bytearray(352)
-    fields: tuple[tuple[Any, ...], ...] = (
-        (0, "i", 348),
-        (40, "8h", 3, *voxels.shape, 1, 1, 1, 1),
-        (68, "3h", intent, _UINT8, 8),
-        (76, "8f", 1, *np.linalg.norm(grid.affine[:3, :3], axis=0), 1, 1, 1, 1),
-        (108, "3f", len(header), slope, 0),
-        (123, "B", _MILLIMETRES),
-        (148, "80s", f"edemap {scan.eye or ''}".strip().encode()),
-        (254, "h", _SCANNER),
-        (280, "12f", *grid.affine[:3].ravel()),
-        (344, "4s", b"n+1"),
-    )
-    for offset, layout, *values in fields:
-        struct.pack_into(f"<{layout}", header, offset, *values)
+    header = Nifti1Header()
+    header.set_data_dtype(np.uint8)
+    header.set_data_shape(voxels.shape)
+    header.set_zooms(np.linalg.norm(grid.affine[:3, :3], axis=0))
+    header.set_xyzt_units("mm")
+    header.set_sform(grid.affine, "scanner")
+    header.set_slope_inter(slope, 0)
+    header.set_intent(intent)
+    header["descrip"] = f"edemap {scan.eye or ''}".strip()
     with gzip.GzipFile(path, "wb", compresslevel=level, mtime=0) as file:
-        file.write(header)
+        header.write_to(file)
         for plane in voxels.T:
             file.write(plane.tobytes())

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from edemap.files.drafts import draft_of
+
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -22,16 +24,14 @@ def write_csv(
     rows = iter(rows)
     first = list(islice(rows, 1))
     columns = columns or [name for row in first for name in row]
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            writer = csv.writer(file)
-            writer.writerow(map(_cell, columns))
-            for row in chain(first, rows):
-                writer.writerow([_cell(row.get(name)) for name in columns])
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with (
+        draft_of(path) as draft,
+        draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+    ):
+        writer = csv.writer(file)
+        writer.writerow(map(_cell, columns))
+        for row in chain(first, rows):
+            writer.writerow([_cell(row.get(name)) for name in columns])
 
 
 def _cell(value: object) -> object:

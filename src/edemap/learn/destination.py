@@ -1,25 +1,9 @@
 """Checks, before any long work, that output will replace nothing but edemap's own."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 from edemap.errors import ModelError, UsageError
 from edemap.model import read_model
-
-
-def claim_folder(folder: Path, mark: str, names: Iterable[str]) -> None:
-    """Make `folder` ready for findings and for `names`.
-
-    `mark` names the hidden file which says that an earlier run of the same kind wrote them.
-    """
-    if folder.is_file():
-        raise UsageError(f"{folder} is a file; give a folder")
-    if not (folder / mark).exists():
-        for name in ("tables", "figures", *names):
-            if (folder / name).exists():
-                raise UsageError(f"{folder / name} is in the way; choose another output folder")
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / mark).touch()
 
 
 def check_model_path(path: Path) -> None:

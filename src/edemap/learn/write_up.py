@@ -14,6 +14,7 @@ from edemap.report.pages import data_uri, picture_uri, write_page
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+FOLDERS = ("tables", "figures")
 DRT_NOTE = (
     "DRT scores measure agreement with the dataset's masks. edemap's own DRT masks are "
     "model-labelled, from thickness, so a score against them is not one against a clinician."

@@ -21,7 +21,7 @@ def thickness_map(result: Result) -> np.ndarray | None:
 
 def label_counts(result: Result) -> dict[str, np.ndarray]:
     """Labelled pixels in each A-scan, for each type that was assessed."""
-    counts = {kind: np.zeros(result.ilm.shape, np.int32) for kind in result.confidence}
+    counts = {kind: np.zeros(result.ilm.shape, np.int32) for kind in result.types}
     for index, labels in enumerate(result.labels):
         if labels.any():
             for kind, count in counts.items():

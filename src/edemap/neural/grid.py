@@ -7,9 +7,9 @@ from enum import IntEnum
 import cv2
 import numpy as np
 
-from edemap.scan import Spacing
+from edemap.scan import SPECTRALIS_ROW_UM, Spacing
 
-PIXEL = np.array([3.87, 11.7])
+PIXEL = np.array([SPECTRALIS_ROW_UM, 11.7])
 """µm between the rows and between the columns of the working grid."""
 THUMBNAIL = 128
 """Side of the picture that the scout sees."""

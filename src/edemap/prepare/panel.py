@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from edemap.prepare.blanks import blank_wedges
+from edemap.prepare.filters import runs
 from edemap.prepare.likeness import MIN_LIKENESS, is_inverted, likeness
-from edemap.retina.filters import runs
 
 Panel = tuple[slice, slice]
 

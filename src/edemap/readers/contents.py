@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edemap.errors import ReadError
+from edemap.readers.guard import parsing
 from edemap.scan import Eye, Scan, Spacing
 
 MAX_BSCANS = 2048
@@ -66,6 +67,7 @@ def check_size(count: int, rows: int, columns: int) -> None:
             raise ReadError(f"too large: {size} is past the limit of {limit:,} {unit}")
 
 
+@parsing()
 def stated_spacing(axial: float, lateral: float, between: float | None = None) -> Spacing | None:
     """A header's spacing in µm, or None if no OCT device could have it.
 

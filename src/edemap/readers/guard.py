@@ -5,18 +5,23 @@ fields, which may identify a patient.
 """
 
 import logging
+import struct
 import threading
+import traceback
 import warnings
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import cv2
 from cv2.utils import logging as cv2_log
 
-from edemap.errors import EdemapError, ReadError
+from edemap.errors import EdemapError, InternalError, ReadError, describe_fault, show_traceback
 
 CUT_OFF = "the file is cut off or damaged"
 _LOGGERS = ("PIL", "highdicom", "nibabel.global", "pydicom", "tifffile")
+_COMPILED_DECODERS = (struct.error, zlib.error, cv2.error, UnicodeError, EOFError, OSError)
 
 
 class _Silence:
@@ -50,10 +55,12 @@ silence = _Silence()
 
 @contextmanager
 def reading(name: Path | str) -> Iterator[None]:
-    """Raise any failure as a `ReadError` that starts with `name`."""
+    """Raise any failure as a `ReadError` that starts with `name`: an `InternalError` if ours."""
     try:
         with silence:
             yield
+    except InternalError as error:
+        raise InternalError(f"{name}: {error}") from None
     except EdemapError as error:
         raise ReadError(f"{name}: {error}") from None
     except (FileNotFoundError, NotADirectoryError):
@@ -62,5 +69,25 @@ def reading(name: Path | str) -> Iterator[None]:
         raise ReadError(f"{name}: permission to read it was denied") from None
     except MemoryError:
         raise ReadError(f"{name}: there is not enough memory to read it") from None
-    except Exception:  # Decoders raise anything at all on damaged input.
+    except Exception as error:
+        show_traceback(error)
+        if _is_our_mistake(error):
+            raise InternalError(f"{name}: {describe_fault(error)}") from None
         raise ReadError(f"{name}: {CUT_OFF}") from None
+
+
+@contextmanager
+def parsing() -> Iterator[None]:
+    """For the few lines that turn a file's own values into ours: there, a bad value is damage."""
+    try:
+        yield
+    except (LookupError, OverflowError, TypeError, ValueError) as error:
+        show_traceback(error)
+        raise ReadError(CUT_OFF) from None
+
+
+def _is_our_mistake(error: Exception) -> bool:
+    """Decoders raise anything at all on damaged input, so what counts is who raised it."""
+    *_, (frame, _line) = traceback.walk_tb(error.__traceback__)
+    ours = frame.f_globals.get("__name__", "").startswith(("edemap.", "numpy._core."))
+    return isinstance(error, ImportError) or (ours and not isinstance(error, _COMPILED_DECODERS))

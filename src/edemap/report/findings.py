@@ -112,7 +112,7 @@ def _headline(types: list[Finding], result: Result, measurements: Measurements) 
     if result.status == Status.UNGRADABLE:
         return f"Ungradable: {result.reason}. This does not mean that there is no edema."
     found = [finding.name for finding in types if finding.present]
-    assessed = [name for name in TYPES if name in result.confidence]
+    assessed = [name for name in TYPES if name in result.types]
     left_out = [name for name in TYPES if name not in assessed]
     gradable = sum(Flag.NO_RETINA not in flags for flags in result.flags)
     if found:

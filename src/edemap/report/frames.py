@@ -8,8 +8,8 @@ from typing import Any
 import cv2
 import numpy as np
 
+from edemap.plot.view import View, row_height, view
 from edemap.report.pages import picture_uri
-from edemap.report.view import View, row_height, view
 from edemap.result import Result
 
 _PICTURE_BYTES = 5_200_000

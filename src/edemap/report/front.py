@@ -7,9 +7,9 @@ import numpy as np
 
 from edemap.measurement.etdrs import CIRCLES, RINGS
 from edemap.measurement.schema import Value, amount_name, thickness_name
+from edemap.plot.palettes import PALETTES, Palette, dark_to_bright, diverging
 from edemap.report.findings import format_amount
 from edemap.report.pages import format_number, picture_uri
-from edemap.report.palettes import PALETTES, Palette, dark_to_bright, diverging
 from edemap.scan import Eye
 
 SIDE = 200

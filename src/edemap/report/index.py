@@ -5,7 +5,7 @@ from pathlib import Path
 
 from edemap.edema import TYPES
 from edemap.measurement.schema import amount_name
-from edemap.report.figure import THUMBNAIL
+from edemap.plot import THUMBNAIL
 from edemap.report.findings import FLAG_WORDS, UNITS
 from edemap.report.pages import write_page
 

@@ -7,7 +7,7 @@ from edemap.errors import UsageError
 from edemap.measurement import NAMES, measure
 from edemap.measurement.maps import label_counts
 from edemap.measurement.schema import amount_name
-from edemap.report.figure import draw_figure
+from edemap.plot import draw_figure
 from edemap.report.findings import describe
 from edemap.report.pages import picture_uri, render
 from edemap.result import Result

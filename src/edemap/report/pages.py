@@ -14,7 +14,7 @@ from PIL import Image
 
 from edemap import __version__
 from edemap.edema import FULL_NAMES
-from edemap.report.palettes import PALETTES, PAPERS
+from edemap.plot.palettes import PALETTES, PAPERS
 
 
 def render(template: str, **context: Any) -> str:

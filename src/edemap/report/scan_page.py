@@ -13,13 +13,13 @@ from edemap.measurement.center import center_position
 from edemap.measurement.etdrs import ZONES, strips
 from edemap.measurement.maps import label_counts
 from edemap.measurement.reasons import OTHER_KIND_OF_SCAN, Reason
+from edemap.plot import labelled_picture
+from edemap.plot.palettes import FADE, OPACITY, PALETTES
+from edemap.plot.view import key_bscan, retina_rows, row_height
 from edemap.report import front
-from edemap.report.figure import labelled_picture
 from edemap.report.findings import FLAG_WORDS, describe, format_amount
 from edemap.report.frames import pack_frames
 from edemap.report.pages import picture_uri, write_page
-from edemap.report.palettes import FADE, OPACITY, PALETTES
-from edemap.report.view import key_bscan, retina_rows, row_height
 from edemap.result import Result, Status
 from edemap.scan import Pattern, Scan
 

@@ -12,7 +12,7 @@ were fitted on simulated and training scans.
 import cv2
 import numpy as np
 
-from edemap.retina.filters import along, blur, smooth, step
+from edemap.prepare.filters import along, blur, smooth, step
 from edemap.retina.search import shortest_path
 
 _KNOTS = 33

@@ -11,9 +11,9 @@ import cv2
 import numpy as np
 
 from edemap.prepare import Prepared
+from edemap.prepare.filters import along, blur, runs, smooth, step
 from edemap.prepare.likeness import MIN_LIKENESS, likeness
 from edemap.retina.boundaries import sharpen_ilm, trace_bruch, trace_ilm, trace_rpe
-from edemap.retina.filters import along, blur, runs, smooth, step
 from edemap.runtime import thread_count
 
 _COLUMNS = 384

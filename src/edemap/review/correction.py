@@ -11,11 +11,12 @@ from edemap.cohort import refresh
 from edemap.edema import LABELS
 from edemap.errors import DatasetError, EdemapError, ReadError, UsageError
 from edemap.export import nifti
+from edemap.files.drafts import draft_in
 from edemap.measurement import measure
 from edemap.measurement.quantities import measure_around
 from edemap.readers.masks import read_mask
 from edemap.result import Result
-from edemap.saving import draft_in, write_files, write_labels
+from edemap.saving import write_files, write_labels
 from edemap.scan import Pattern, Scan
 from edemap.storage.arrays import maps_of_labels, open_result
 from edemap.storage.record import RECORD, Correction, Record, make_record, path_text, read_record
@@ -33,7 +34,7 @@ def correct(
     _refuse_mix_up(folder.resolve(), record, Path(labels).resolve())
     edited = _read_edited(Path(labels), before.scan)
     # A type that the model did not assess is assessed once someone has drawn it.
-    kinds = [kind for kind, value in LABELS.items() if kind in before.confidence or value in edited]
+    kinds = [kind for kind, value in LABELS.items() if kind in before.types or value in edited]
     confidence, detections = maps_of_labels(edited, kinds)
     after = replace(
         before, labels=edited, confidence=confidence, detections=detections, corrected=True
@@ -54,7 +55,7 @@ def correct(
         changed_px=int(np.count_nonzero(edited != before.labels)),
         outside_retina_px=_outside_retina(after),
     )
-    with draft_in(folder) as draft:
+    with draft_in(folder, last=RECORD) as draft:
         write_files(after, corrected, draft, record.exports)
         renewed = {file.name for file in draft.iterdir()}
         outdated = renewed.union(*record.exports.values())
@@ -87,7 +88,7 @@ def _outside_retina(result: Result) -> int:
 
 
 def _keep(result: Result, files: list[Path], folder: Path) -> None:
-    with draft_in(folder) as draft:
+    with draft_in(folder, last=RECORD) as draft:
         for file in files:
             shutil.copy2(file, draft)
         # The label file may have been edited in place.

@@ -7,7 +7,7 @@ import numpy as np
 
 from edemap.edema import TYPES
 from edemap.errors import UsageError
-from edemap.scan import Eye, Scan, Spacing
+from edemap.scan import SPECTRALIS_ROW_UM, Eye, Scan, Spacing
 from edemap.simulate.fields import Cut
 from edemap.simulate.section import synthesize
 
@@ -44,7 +44,7 @@ def volume(
         raise UsageError(f"unknown types {sorted(unknown)}; choose from {', '.join(TYPES)}")
     count, rows, columns = shape
     between = 6000 / (count - 1) if count > 1 else None
-    spacing = spacing or Spacing(3.87 * 496 / rows, 6000 / columns, between)
+    spacing = spacing or Spacing(SPECTRALIS_ROW_UM * 496 / rows, 6000 / columns, between)
     step = spacing.between or between or 0
     across, down = np.random.default_rng([seed, 0]).uniform(-200, 200, 2)
     fovea = (
@@ -76,5 +76,7 @@ def bscan(
 ) -> Simulation:
     """One B-scan through the fovea, as in `volume`. At 768 columns or more it is 9 mm wide."""
     rows, columns = shape
-    spacing = spacing or Spacing(3.87 * 496 / rows, (9000 if columns >= 768 else 6000) / columns)
+    spacing = spacing or Spacing(
+        SPECTRALIS_ROW_UM * 496 / rows, (9000 if columns >= 768 else 6000) / columns
+    )
     return volume(seed, types=types, shape=(1, *shape), spacing=spacing, varied=varied)

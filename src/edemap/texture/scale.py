@@ -3,9 +3,8 @@
 import cv2
 import numpy as np
 
-from edemap.scan import Spacing
+from edemap.scan import SPECTRALIS_ROW_UM, Spacing
 
-ROW_UM = 3.87
 COLUMN_UM = (5.5, 12.0)
 """The range of Spectralis scan modes."""
 _ROWS = 496
@@ -22,13 +21,13 @@ _WHOLE = 1.5
 def to_scale(
     pixels: np.ndarray, ilm: np.ndarray, rpe: np.ndarray, spacing: Spacing | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A B-scan that has a retina, and its boundaries, at about `ROW_UM` a row.
+    """A B-scan that has a retina, and its boundaries, at about `SPECTRALIS_ROW_UM` a row.
 
     The scale that is estimated where there is no spacing serves this resampling alone.
     """
     rows, columns = pixels.shape
     if spacing:
-        down = spacing.axial / ROW_UM
+        down = spacing.axial / SPECTRALIS_ROW_UM
         across = spacing.lateral / np.clip(spacing.lateral, *COLUMN_UM)
     else:
         down = _estimate_zoom(rows, *np.nanquantile(rpe - ilm, (0.1, 0.5)))

@@ -12,8 +12,8 @@ from pydicom.tag import Tag
 
 from edemap.edema import LABELS
 from edemap.export.dicom.codes import SCHEMES, SIDES, type_code
+from edemap.plot.palettes import PAPERS
 from edemap.readers.dicom.geometry import Frame, has_planes
-from edemap.report.palettes import PAPERS
 from edemap.result import Result
 from edemap.scan import Eye, Pattern
 
@@ -27,12 +27,12 @@ def make_segmentation(
     scan = result.scan
     placed = scan.pattern == Pattern.RASTER and scan.spacing and has_planes(frames)
     numbers = np.zeros(256, np.uint8)
-    numbers[[LABELS[kind] for kind in result.confidence]] = range(1, len(result.confidence) + 1)
+    numbers[[LABELS[kind] for kind in result.types]] = range(1, len(result.types) + 1)
     segmentation = Segmentation(
         [_stand_in(result, frames, bool(placed))],
         numbers[labels],
         "BINARY",
-        [_describe(result, kind, number) for number, kind in enumerate(result.confidence, 1)],
+        [_describe(result, kind, number) for number, kind in enumerate(result.types, 1)],
         omit_empty_frames=False,
         content_label="EDEMA",
         series_description="edemap segmentation, for research use only",

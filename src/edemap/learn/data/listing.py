@@ -1,7 +1,5 @@
 """The rows of a dataset, from its table or from its folders, before any picture is opened."""
 
-import csv
-import io
 import os
 import re
 from dataclasses import dataclass
@@ -10,6 +8,7 @@ from unicodedata import normalize
 
 from edemap.edema import TYPES
 from edemap.errors import DatasetError, UsageError
+from edemap.files.tables import read_table
 from edemap.scan import Spacing
 
 _COLUMNS = ("image", "mask", "patient", "split", "labelled", "diagnosis", "axial_um", "lateral_um")
@@ -82,34 +81,14 @@ def _from_table(path: Path) -> tuple[list[Row], list[str]]:
 
 
 def _records(path: Path) -> dict[int, dict[str, str]]:
-    """Cells by line number and column. The header is the first row with an `image` cell."""
-    from charset_normalizer import from_path
-
-    text = str(from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best())
-    for delimiter in ",;\t|":
-        reader = csv.reader(
-            io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True
-        )
-        try:
-            table = dict(enumerate(([cell.strip() for cell in row] for row in reader), 1))
-        except csv.Error:
-            continue
-        for start, cells in table.items():
-            header = [cell.lower().replace(" ", "_") for cell in cells]
-            if "image" in header and ("mask" in header or "diagnosis" in header):
-                _check_header(path, header)
-                return {
-                    line: dict(zip(header, row, strict=False))
-                    for line, row in table.items()
-                    if line > start and any(row) and row != cells
-                }
-    raise DatasetError(f"{path}: not a CSV table with columns image, and mask or diagnosis")
-
-
-def _check_header(path: Path, header: list[str]) -> None:
-    for name in _COLUMNS:
-        if header.count(name) > 1:
-            raise DatasetError(f"{path}: has two columns named {name}")
+    table = read_table(
+        path, lambda names: "image" in names and bool({"mask", "diagnosis"} & {*names})
+    )
+    if not table:
+        raise DatasetError(f"{path}: not a CSV table with columns image, and mask or diagnosis")
+    if twice := table.repeated(_COLUMNS):
+        raise DatasetError(f"{path}: has two columns named {twice[0]}")
+    return table.rows
 
 
 def _row(cells: dict[str, str], folder: Path) -> Row:

@@ -13,7 +13,7 @@ from edemap.learn.evaluation.scores import Score, score
 from edemap.learn.evaluation.tally import Case, ScanScore, tally
 from edemap.learn.write_up import Picture
 from edemap.model import Model, ModelInfo
-from edemap.report.palettes import overlay
+from edemap.plot.palettes import overlay
 from edemap.result import Result
 from edemap.runtime import Device
 

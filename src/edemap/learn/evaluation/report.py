@@ -10,11 +10,11 @@ import numpy as np
 
 from edemap import __version__
 from edemap.edema import FULL_NAMES, TYPES
-from edemap.learn.destination import claim_folder
+from edemap.files.ownership import claim, own_draft
 from edemap.learn.evaluation import Evaluation
 from edemap.learn.evaluation.scores import Score
 from edemap.learn.evaluation.tally import BINS, ScanScore
-from edemap.learn.write_up import DRT_NOTE, Gallery, Section, Table, WriteUp
+from edemap.learn.write_up import DRT_NOTE, FOLDERS, Gallery, Section, Table, WriteUp
 
 FORMAT_VERSION = 1
 PAGE, RECORD = "evaluation.html", "evaluation.json"
@@ -34,16 +34,16 @@ MEANINGS = {
     "flagged": "Share of scans flagged as unsure",
     "errors_in_flagged": "Share of wrong pixels that lie in flagged scans",
 }
+_RECEIPT = ".edemap-evaluation"
 
 
 def prepare_folder(folder: Path) -> None:
     """Refuse, before any long work, a folder in which other files would be replaced."""
-    claim_folder(folder, ".edemap-evaluation", [PAGE, RECORD])
+    claim(folder, _RECEIPT, [PAGE, RECORD, *FOLDERS])
 
 
 def write_evaluation(evaluation: Evaluation, folder: Path, warnings: Sequence[str] = ()) -> Path:
     """Write the page, `evaluation.json` and `tables/`, and give the page's path."""
-    prepare_folder(folder)
     notices = [*warnings, *notes(evaluation)]
     record = {
         "format_version": FORMAT_VERSION,
@@ -52,11 +52,12 @@ def write_evaluation(evaluation: Evaluation, folder: Path, warnings: Sequence[st
         "notes": notices,
         "scores": [asdict(score) for score in evaluation.scores],
     }
-    (folder / RECORD).write_text(json.dumps(record, indent=1), "utf-8")
     model = evaluation.model
     subtitle = f"{len(evaluation.scans):,} scans · model {model.sha256[:12]}"
     findings = WriteUp(f"Evaluation of {model.name}", subtitle, _sections(evaluation), notices)
-    findings.write(folder / PAGE)
+    with own_draft(folder, _RECEIPT) as draft:
+        (draft / RECORD).write_text(json.dumps(record, indent=1), "utf-8")
+        findings.write(draft / PAGE)
     return folder / PAGE
 
 

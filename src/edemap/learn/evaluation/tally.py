@@ -62,7 +62,7 @@ def tally(case: Case, mask: np.ndarray, result: Result) -> ScanScore:
     retina = (rows >= result.ilm[:, np.newaxis]) & (rows <= result.rpe[:, np.newaxis]) & certain
     wrong = np.zeros(mask.shape, bool)
     counts = {}
-    for name in (name for name in result.model.types if name in case.labelled):
+    for name in (name for name in result.types if name in case.labelled):
         true, marked = mask == LABELS[name], (result.labels == LABELS[name]) & certain
         wrong |= true != marked
         confidence = result.confidence[name]

@@ -12,6 +12,7 @@ from rich.progress import track
 from torch import Tensor, nn
 
 from edemap.errors import UsageError
+from edemap.files.drafts import draft_of
 from edemap.learn.neural.batches import Batches
 from edemap.learn.neural.losses import scout_loss, segmenter_loss
 from edemap.learn.neural.optimizer import Optimizer
@@ -83,8 +84,7 @@ def _fit(
         progress = (step + 0.5) / steps
         optimizer.step(loss(rng), rate * min(progress / 0.04, (1 - progress) / 0.7, 1))
         if time.monotonic() - saved > CHECKPOINT_SECONDS or step + 1 == steps:
-            draft = checkpoint.with_suffix(".partial")
-            torch.save((step + 1, optimizer.state()), draft)
-            draft.replace(checkpoint)
+            with draft_of(checkpoint) as draft:
+                torch.save((step + 1, optimizer.state()), draft)
             saved = time.monotonic()
     network.eval()

@@ -1,7 +1,6 @@
 """How the shipped neural model is built. Each stage keeps its result, so a rerun resumes."""
 
 import copy
-import csv
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from joblib import Parallel, delayed
 from edemap.analysis import load_model
 from edemap.edema import TYPES
 from edemap.errors import DatasetError
+from edemap.files.tables import read_table
 from edemap.learn.dataset import NORMAL, Sample
 from edemap.learn.evaluation import evaluate
 from edemap.learn.neural.batches import Batches
@@ -75,11 +75,12 @@ class Recipe:
 
     @cached_property
     def verdicts(self) -> dict[Sample, str | None]:
-        lines = self.review.read_text("utf-8-sig").splitlines() if self.review else []
-        given = {row.get("image"): row.get("verdict") for row in csv.DictReader(lines)}
-        if None in given or not set(given.values()) <= set(VERDICTS):
+        table = self.review and read_table(self.review, {"image", "verdict"}.issubset)
+        rows = table.rows.values() if table else []
+        given = {row.get("image"): row.get("verdict") for row in rows}
+        if (self.review and not table) or not set(given.values()) <= set(VERDICTS):
             raise DatasetError(
-                f"{self.review}: needs the columns image and verdict, parted by commas, "
+                f"{self.review}: needs the columns image and verdict, "
                 f"and each verdict one of: {', '.join(VERDICTS)}"
             )
         return {sample: given.get(sample.image.name) for sample in self.samples}

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from edemap.errors import UsageError
+from edemap.files.ownership import claim, own_draft
 from edemap.learn.dataset import Sample
-from edemap.learn.destination import claim_folder
 from edemap.learn.studies import cysts_page, published, types_page
 from edemap.learn.studies.cysts import study_cysts
 from edemap.learn.studies.design import Design, notices
 from edemap.learn.studies.runner import Runner, workers
 from edemap.learn.studies.types import study_types
 from edemap.learn.texture.sampling import load_views
-from edemap.learn.write_up import WriteUp
+from edemap.learn.write_up import FOLDERS, WriteUp
 
 __all__ = ["Design", "run_study"]
 
@@ -38,24 +38,24 @@ def run_study(
         raise UsageError("--full and --windows belong to the cysts protocol")
     if not 0 < design.windows <= MOST_WINDOWS:
         raise UsageError(f"a study takes 1 to {MOST_WINDOWS:,} windows, not {design.windows:,}")
-    folder = Path(folder)
-    with workers(jobs, scheduler):
-        claim_folder(folder, f".edemap-study-{design.protocol}", [PAGE, MODEL, CACHE])
+    folder, receipt = Path(folder), f".edemap-study-{design.protocol}"
+    claim(folder, receipt, [PAGE, MODEL, *FOLDERS])
+    with workers(jobs, scheduler), own_draft(folder, receipt) as draft:
         runner = Runner(folder / CACHE, progress)
         views = load_views(samples)
         notes = notices(design, views, sum(bool(sample.labelled) for sample in samples))
         if design.protocol == "cysts":
             cysts = study_cysts(views, design, runner)
-            cysts.model.save(folder / MODEL)
+            cysts.model.save(draft / MODEL)
             title, paper = "Cyst or none", published.FEATURES_PAPER
             sections = cysts_page.sections(cysts)
         else:
             types = study_types(views, design, runner)
-            types.model.save(folder / MODEL)
+            types.model.save(draft / MODEL)
             title, paper = "The three types", published.TYPES_PAPER
-            sections = types_page.sections(types, folder / MODEL)
+            sections = types_page.sections(types, draft / MODEL)
             notes += types_page.notices(types)
-    subtitle = f"after {paper} · {len(views):,} scans · seed {design.seed}"
-    findings = WriteUp(title, subtitle, sections, notes)
-    findings.write(folder / PAGE)
+        subtitle = f"after {paper} · {len(views):,} scans · seed {design.seed}"
+        findings = WriteUp(title, subtitle, sections, notes)
+        findings.write(draft / PAGE)
     return findings

@@ -11,7 +11,7 @@ import numpy as np
 from edemap.edema import LABELS
 from edemap.learn.texture.sampling import ScaledScan, Windows
 from edemap.learn.write_up import Gallery, Picture, Section, Table
-from edemap.report.palettes import overlay
+from edemap.plot.palettes import overlay
 from edemap.texture.features import FAMILY_OF, FEATURE_SETS
 from edemap.texture.windows import SIZE
 

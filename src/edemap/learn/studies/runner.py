@@ -1,6 +1,5 @@
 """Running a study's steps on all cores or on a cluster, and keeping each answer for a rerun."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from threadpoolctl import ThreadpoolController
 
 from edemap import __version__
 from edemap.cluster import connect
+from edemap.files.drafts import draft_of
 from edemap.learn.progress import track
 from edemap.learn.texture.sampling import Windows
 from edemap.runtime import thread_count
@@ -85,10 +85,5 @@ _thread_pools = cache(ThreadpoolController)
 
 
 def _save(path: Path, array: np.ndarray) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".partial")
-    with partial.open("wb") as file:
+    with draft_of(path, sync=True) as draft, draft.open("wb") as file:
         np.save(file, array)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)

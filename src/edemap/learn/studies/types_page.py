@@ -14,8 +14,8 @@ from edemap.learn.studies.plots import bars, finish, panels
 from edemap.learn.studies.types import TypesStudy, choose, peaks
 from edemap.learn.studies.validation import estimate
 from edemap.learn.write_up import DRT_NOTE, Gallery, Picture, Plot, Section, Table
-from edemap.report.figure import draw_figure
-from edemap.report.palettes import PAPERS, overlay
+from edemap.plot import draw_figure
+from edemap.plot.palettes import PAPERS, overlay
 from edemap.texture.features import FAMILY_OF
 
 _CLASSES = {"none": 0, **LABELS}

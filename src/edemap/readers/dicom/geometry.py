@@ -8,6 +8,7 @@ from pydicom import Dataset
 
 from edemap.errors import ReadError
 from edemap.readers.contents import WRONG_COUNT, stated_spacing
+from edemap.readers.guard import parsing
 from edemap.readers.pattern import Layout, as_stored, lay_out
 from edemap.scan import Pattern, Spacing
 
@@ -119,6 +120,7 @@ def _planes(frames: list[Frame], width: float) -> Layout | None:
     return layout if into_the_eye or not layout else replace(layout, oriented=None)
 
 
+@parsing()
 def _numbers(frames: list[Frame], group: str, keyword: str, count: int) -> np.ndarray:
     """(frame, count), with NaN where a frame does not have that many."""
     numbers = np.full((len(frames), count), np.nan)

@@ -20,6 +20,7 @@ from edemap.readers.contents import (
     stated_spacing,
     why_not_macular,
 )
+from edemap.readers.guard import parsing
 from edemap.readers.heidelberg import device_lines
 from edemap.readers.pattern import as_stored, lay_out
 from edemap.readers.pictures.stack import stack_pictures
@@ -108,5 +109,6 @@ def _beside(path: Path, url: str) -> Path:
     return path.parent / PureWindowsPath(url.strip()).name
 
 
+@parsing()
 def _number(element: ElementTree.Element, tag: str) -> float:
     return float(element.findtext(tag) or "nan")

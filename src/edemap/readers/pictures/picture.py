@@ -11,6 +11,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from edemap.errors import ReadError
 from edemap.readers.contents import MAX_BSCAN_PIXELS, WRONG_SIZE, Series, check_size
+from edemap.readers.guard import parsing
 from edemap.readers.pixels import to_grey
 from edemap.runtime import thread_count
 from edemap.scan import Scan
@@ -29,7 +30,7 @@ def read(path: Path) -> Iterator[Series]:
         raise ReadError(f"too large: past the limit of {MAX_BSCAN_PIXELS:,} pixels") from None
     with image:
         check_size(1, image.height, image.width)
-        deep_colour = image.tile[0].args == "RGB;16B"
+        deep_colour = any(tile.args == "RGB;16B" for tile in image.tile)
         values = decode(image)
     if image.format == "PNG":
         with Image.open(path) as again:  # Decoding skips the checksums.
@@ -60,7 +61,8 @@ def decode_frames(streams: Sequence[bytes], shape: tuple[int, ...], dtype: type)
                 frames[index] = np.asarray(image)
             else:  # Pillow holds the GIL for JPEG 2000, and rescales 12-bit values.
                 stream = np.frombuffer(streams[index], np.uint8)
-                frames[index] = cv2.imdecode(stream, cv2.IMREAD_UNCHANGED)
+                with parsing():
+                    frames[index] = cv2.imdecode(stream, cv2.IMREAD_UNCHANGED)
 
     with ThreadPoolExecutor(thread_count()) as pool:
         list(pool.map(decode_one, range(len(streams))))

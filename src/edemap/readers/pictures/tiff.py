@@ -12,7 +12,7 @@ from PIL import Image
 from edemap.errors import ReadError
 from edemap.readers.binary import Binary
 from edemap.readers.contents import MAX_BSCANS, Series, check_size, stated_spacing
-from edemap.readers.guard import CUT_OFF
+from edemap.readers.guard import CUT_OFF, parsing
 from edemap.readers.pictures.picture import decode
 from edemap.readers.pixels import to_grey
 from edemap.scan import Scan, Spacing
@@ -31,9 +31,12 @@ def read(path: Path) -> Iterator[Series]:
     with tifffile.TiffFile(path) as tiff:
         pages = _pages(tiff)
         first = pages[0]
-        check_size(len(pages) * first.imagedepth, first.imagelength, first.imagewidth)
+        with parsing():
+            check_size(len(pages) * first.imagedepth, first.imagelength, first.imagewidth)
         if any(page.shape != first.shape or page.dtype != first.dtype for page in pages):
             raise ReadError("its pages are not one volume, since they differ in size or depth")
+        if not first.samplesperpixel:
+            raise ReadError(CUT_OFF)
         if first.samplesperpixel > 4 or first.imagedepth > 1:
             raise ReadError("it holds several pictures in one page; save one B-scan a page")
         if len(pages) < (tiff.imagej_metadata or {}).get("images", 0):
@@ -48,6 +51,7 @@ def read(path: Path) -> Iterator[Series]:
     yield Scan(to_grey(stacked), spacing, oriented=None)
 
 
+@parsing()
 def _pages(tiff: Any) -> list[Any]:
     """The full-size pages. tifffile stops quietly where a file is cut off, and this does not."""
     pages: list[Any] = []
@@ -69,7 +73,7 @@ def _frames(path: Path, pages: list[Any]) -> Iterator[np.ndarray]:
     if (
         first.compression in _UNCOMPRESSED_OR_ZIP
         and first.photometric in _GREY_OR_RGB
-        and first.bitspersample % 8 == 0
+        and first.bitspersample in (8, 16, 24, 32, 64)
         and first.tags.valueof("Orientation", 1) == 1
     ):
         for page in pages:
@@ -83,6 +87,7 @@ def _frames(path: Path, pages: list[Any]) -> Iterator[np.ndarray]:
             yield decode(image)
 
 
+@parsing()
 def _spacing(tiff: tifffile.TiffFile, page: Any) -> Spacing | None:
     """The calibration of ImageJ or OME. Plain dots per inch describe a print."""
     if ome := tiff.ome_metadata:

@@ -10,7 +10,7 @@ import numpy as np
 from edemap.errors import ReadError
 from edemap.readers.binary import Binary
 from edemap.readers.contents import WRONG_SIZE, Series
-from edemap.readers.guard import CUT_OFF, reading
+from edemap.readers.guard import CUT_OFF, parsing, reading
 from edemap.readers.volumes.voxels import grid_of, scan_of
 
 _TYPES = {
@@ -36,18 +36,19 @@ def read(path: Path) -> Iterator[Series]:
         raise ReadError("its voxels are not plain grey levels; save it with one channel")
     big_endian = "True" in (header.get("BinaryDataByteOrderMSB"), header.get("ElementByteOrderMSB"))
     dtype = np.dtype((">" if big_endian else "<") + kind)
-    sizes = tuple(int(size) for size in header["DimSize"].split())
+    with parsing():
+        sizes = tuple(int(size) for size in header["DimSize"].split())
+        skipped = int(header.get("HeaderSize", 0))
     shape = sizes + (1,) * (3 - len(sizes))
     grid, oriented = grid_of(shape, _affine(header, min(len(sizes), 3)))
     size = math.prod(shape) * dtype.itemsize
     with reading("its voxel data"), data.open("rb") as opened:
         file = Binary(opened)
-        skipped = int(header.get("HeaderSize", 0))
         start = max(file.size - size, 0) if skipped == -1 else start + skipped
         if header.get("CompressedData") == "True":
             inflater = zlib.decompressobj()
             raw = inflater.decompress(file.read(start, file.size - start), size + 1)
-            if not inflater.eof:
+            if not inflater.eof or len(raw) != size:
                 raise ReadError(CUT_OFF)
         elif file.size > start + size:
             raise ReadError(WRONG_SIZE)
@@ -71,6 +72,7 @@ def _header(path: Path) -> tuple[dict[str, str], Path, int]:
     raise ReadError(CUT_OFF)
 
 
+@parsing()
 def _affine(header: dict[str, str], dimensions: int) -> np.ndarray:
     def numbers(key: str, default: np.ndarray) -> np.ndarray:
         return (

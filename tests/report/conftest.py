@@ -1,10 +1,6 @@
-from itertools import count
-
 import pytest
 
 from benchmarks._browser import CHROMIUM, LAPTOP, chromium
-from edemap.measurement import measure
-from edemap.report.scan_page import write_report
 
 
 @pytest.fixture(scope="module")
@@ -34,15 +30,3 @@ def visit(browser):
     for page in pages:
         page.close()
     assert not faults
-
-
-@pytest.fixture
-def report_of(tmp_path):
-    numbers = count()
-
-    def report_of(result):
-        path = tmp_path / f"report-{next(numbers)}.html"
-        write_report(result, measure(result, center="scan"), path)
-        return path
-
-    return report_of

@@ -9,11 +9,13 @@ from PIL import Image
 
 from edemap import __version__
 from edemap.edema import FULL_NAMES, LABELS, TYPES
-from edemap.report.palettes import PAPERS, Palette, merged, on_scale, overlay
-from edemap.report.sheet import GREY, WHITE, Sheet, resize
-from edemap.report.view import View, key_bscan, retina_rows, row_height, view
+from edemap.plot.palettes import COLOUR_BLIND_SAFE, PAPERS, Palette, merged, on_scale, overlay
+from edemap.plot.sheet import GREY, WHITE, Sheet, resize
+from edemap.plot.view import View, key_bscan, retina_rows, row_height, view
 from edemap.result import Flag, Result
 from edemap.scan import Spacing
+
+__all__ = ["COLOUR_BLIND_SAFE", "PAPERS", "Palette", "draw_figure", "overlay", "write_figure"]
 
 THUMBNAIL = "thumbnail.jpg"
 
@@ -64,7 +66,7 @@ def draw_figure(result: Result, *, bscan: int | None = None, palette: Palette = 
     else:
         _trace(sheet, second, shown)
         for name, box in zip(TYPES, small, strict=True):
-            if name not in shown.confidence:
+            if name not in result.types:
                 _stamp(sheet, box, "Not assessed by this model")
         if result.scan.spacing:
             _scale_bars(sheet, first, shown, result.scan.spacing)
@@ -188,7 +190,7 @@ def _legend(sheet: Sheet, left: _Box, right: _Box, result: Result, palette: Pale
     step = (left.width + _GAP) // len(TYPES)
     for place, name in enumerate(TYPES):
         box = left._replace(x=left.x + place * step, width=step - _GAP)
-        assessed = name in result.confidence
+        assessed = name in result.types
         meaning = FULL_NAMES[name] if assessed else "not assessed"
         sheet.text(f"{name}: {meaning}", box.x, box.y + 32, _SMALL)
         if assessed and result.corrected:

@@ -3,17 +3,17 @@ import sys
 from dataclasses import replace
 
 import cv2
+import made_up
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pages import made_up
 from PIL import Image
 
-from edemap.report.figure import draw_figure, labelled_picture, write_figure, write_thumbnail
-from edemap.report.palettes import COLOUR_BLIND_SAFE, PAPERS, merged, on_scale, overlay
-from edemap.report.sheet import Sheet
-from edemap.report.view import key_bscan, view
+from edemap.plot import draw_figure, labelled_picture, write_figure, write_thumbnail
+from edemap.plot.palettes import COLOUR_BLIND_SAFE, PAPERS, merged, on_scale, overlay
+from edemap.plot.sheet import Sheet
+from edemap.plot.view import key_bscan, view
 from edemap.result import Flag
 from edemap.scan import Spacing
 
@@ -148,5 +148,5 @@ def test_colours_add_where_types_overlap():
 def test_writing_pages_imports_no_slow_library():
     code = "import sys, edemap.report.scan_page, edemap.report.index; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
-    assert "edemap.report.figure" in loaded.split()
+    assert "edemap.plot" in loaded.split()
     assert not {"matplotlib", "pandas", "scipy"} & set(loaded.split())

@@ -4,9 +4,9 @@ import datetime
 import io
 from pathlib import Path
 
+import made_up
 import numpy as np
 import pytest
-from pages import made_up
 from PIL import Image
 
 from edemap.comparison import compare

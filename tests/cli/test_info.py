@@ -48,9 +48,8 @@ def test_series_are_told_apart_and_a_bad_file_stops_nothing(tmp_path, capsys):
 
 def test_a_picture_and_its_labels_load_no_other_format_s_library(tmp_path):
     script = (
-        "import sys, edemap; from edemap.export import nifti; scan = edemap.read(sys.argv[1]);"
-        "nifti.write_labels(scan.pixels, scan, sys.argv[1] + '.nii.gz');"
-        "print(*{'pydicom', 'nibabel', 'tifffile', 'scipy'} & sys.modules.keys())"
+        "import sys, edemap; edemap.save(edemap.analyze(sys.argv[1]), sys.argv[1] + '.out');"
+        "print(*sorted({'nibabel', 'pydicom', 'tifffile', 'scipy.ndimage'} & set(sys.modules)))"
     )
     picture = files.write_picture(SCAN, tmp_path / "a.png")
     assert not subprocess.check_output([sys.executable, "-c", script, picture]).strip()

@@ -53,7 +53,7 @@ def burnt_in_marks(pixels):
     return cv2.line(marked, (columns // 2, 0), (columns // 2, rows), 255)
 
 
-LOOKS = (
+AUGMENTATIONS = (
     raw_speckle,
     log_display,
     heavy_averaging,

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+import made_up
 import pytest
-from pages import made_up
 
 from edemap.measurement import measure
 from edemap.report.index import write_index

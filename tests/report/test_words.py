@@ -4,11 +4,11 @@ import datetime
 from dataclasses import replace
 from pathlib import Path
 
+import made_up
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pages import made_up
 
 from edemap.comparison import trend
 from edemap.errors import UsageError

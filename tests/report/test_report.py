@@ -5,9 +5,9 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+import made_up
 import numpy as np
 import pytest
-from pages import made_up
 from PIL import Image
 
 from edemap.result import Flag

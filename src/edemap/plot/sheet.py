@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from edemap.report.palettes import Colour
+from edemap.plot.palettes import Colour
 
 INK = (22, 32, 44)
 GREY = (90, 103, 118)
