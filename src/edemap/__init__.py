@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from edemap.texture.features import FEATURE_NAMES as FEATURE_NAMES
     from edemap.texture.features import texture_features as texture_features
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # ONNX Runtime sends usage data to Microsoft unless it finds this when it is first imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
