@@ -6,7 +6,7 @@ from benchmarks._tools import data_folder, table
 from benchmarks._windows import percent, verdicts
 from edemap.learn.classifiers import Classifier, signed_root
 from edemap.learn.dataset import load_dataset
-from edemap.learn.texture import SIMULATED_SCANS, simulated_views
+from edemap.learn.texture.__main__ import SIMULATED_SCANS, simulated_views
 from edemap.learn.texture.fitting import FITTING
 from edemap.learn.texture.sampling import (
     load_views,

@@ -13,7 +13,8 @@ from edemap.analysis import load_model
 from edemap.edema import LABELS
 from edemap.errors import DatasetError, ModelError, UsageError
 from edemap.learn.dataset import Sample
-from edemap.learn.texture import fit_model, restyled, simulated_views, train
+from edemap.learn.texture import fit_model, train
+from edemap.learn.texture.__main__ import restyled, simulated_views
 from edemap.learn.texture.fitting import can_learn
 from edemap.learn.texture.sampling import label_windows, view_of
 from edemap.model import read_model
