@@ -30,7 +30,9 @@ def result_of(scan, labels, ilm, rpe, model=MODEL):
     confidence = {kind: marked.astype(np.float32) for kind, marked in detections.items()}
     count, rows, columns = labels.shape
     panel = slice(0, rows), slice(0, columns)
-    return Result(scan, model, labels, confidence, detections, ilm, rpe, panel, ((),) * count)
+    return Result(
+        scan, model, labels, confidence, detections, {"ILM": ilm, "BM": rpe}, panel, ((),) * count
+    )
 
 
 def thickness_at(x, y):

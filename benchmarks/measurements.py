@@ -2,7 +2,6 @@
 
 import argparse
 import tempfile
-from dataclasses import replace
 from itertools import count, islice
 from pathlib import Path
 
@@ -15,8 +14,6 @@ from edemap import simulate
 from edemap.measurement import thickness_map
 from edemap.saving import write_labels
 from edemap.scan import Eye, Scan, Spacing
-from edemap.simulate.fields import Cut
-from edemap.simulate.section import SimulatedBScan, graft
 from edemap.storage.arrays import write_arrays
 from edemap.storage.record import make_record, write_record
 from tests.scan_files import WRITERS
@@ -123,21 +120,6 @@ def thickness(model):
         columns = np.nanmean(np.abs(thickness_map(result) / thickness_map(truth) - 1))
         return true, 100 * abs((found or np.inf) / true - 1), 100 * columns
 
-    def grafted(seed):
-        seen = np.flatnonzero(np.isfinite(device.ilm[0] + device.rpe[0]))
-        part = slice(seen[0], seen[-1] + 1)
-        lines = (
-            np.interp(range(seen[0], seen[-1] + 1), seen, a[0, seen]) for a in scan.device_lines
-        )
-        real = SimulatedBScan(scan.pixels[0, :, part], device.labels[0, :, part], *lines)
-        x = (np.arange(seen[0], seen[-1] + 1) - fovea) * scan.spacing.lateral
-        generators = (np.random.default_rng([seed, stream]) for stream in (1, 2))
-        made = graft(
-            Cut(x, 0, scan.spacing.axial, scan.spacing.lateral, *generators), real, TYPES[0]
-        )
-        arrays = made.labels[None], made.ilm[None], made.rpe[None]
-        return result_of(replace(scan, pixels=made.pixels[None]), *arrays)
-
     def synthetic(seed):
         made = simulate.bscan(seed)
         return result_of(made.scan, made.labels, made.ilm, made.rpe)
@@ -149,7 +131,6 @@ def thickness(model):
 
     cases = {
         "the real scan, against the device's lines": [errors(device, fovea)],
-        f"domes of {DOME_UM} µm or more, warped into that scan": domes(grafted),
         f"domes of {DOME_UM} µm or more, simulated": domes(synthetic),
     }
     table(

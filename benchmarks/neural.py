@@ -83,7 +83,8 @@ def unsteady(made, rng):
     rows = np.clip(np.arange(pixels.shape[1]) - shifts[:, None], 0, pixels.shape[1] - 1)[..., None]
     pixels, labels = (np.take_along_axis(each, rows, 1) for each in (pixels, made.labels))
     scan = replace(made.scan, pixels=pixels.astype(np.uint8))
-    return replace(made, scan=scan, labels=labels, rpe=made.rpe + shifts[:, None])
+    lines = {name: line + shifts[:, None] for name, line in made.boundaries.items()}
+    return replace(made, scan=scan, labels=labels, boundaries=lines)
 
 
 def volumes(model, count):

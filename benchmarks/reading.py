@@ -96,8 +96,7 @@ def result_from_grey(scan: Scan) -> Result:
         labels=labels,
         confidence={"CME": labels.astype(np.float32)},
         detections={"CME": labels > 0},
-        ilm=ilm,
-        rpe=ilm + (grey > 0.3).sum(axis=1, dtype=np.float32),
+        boundaries={"ILM": ilm, "BM": ilm + (grey > 0.3).sum(axis=1, dtype=np.float32)},
         panel=(slice(0, grey.shape[1]), slice(0, grey.shape[2])),
         flags=((),) * len(grey),
     )

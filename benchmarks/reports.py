@@ -55,8 +55,7 @@ def results(model: str) -> Iterator[edemap.Result]:
         labels=four(small.labels),
         confidence={name: four(maps) for name, maps in small.confidence.items()},
         detections={name: four(maps) for name, maps in small.detections.items()},
-        ilm=four(small.ilm),
-        rpe=four(small.rpe),
+        boundaries={"ILM": four(small.ilm), "BM": four(small.rpe)},
         flags=tuple(flags for flags in small.flags for _ in range(4)),
     )
 

@@ -48,8 +48,10 @@ def volume(*, found=TYPES, assessed=TYPES, outlines=True, **scan_fields):
         labels=labels,
         confidence=confidence,
         detections={name: values > 0.3 for name, values in confidence.items()},
-        ilm=np.full((COUNT, COLUMNS), ILM, np.float32),
-        rpe=np.full((COUNT, COLUMNS), RPE, np.float32),
+        boundaries={
+            "ILM": np.full((COUNT, COLUMNS), ILM, np.float32),
+            "BM": np.full((COUNT, COLUMNS), RPE, np.float32),
+        },
         panel=(slice(0, ROWS), slice(0, COLUMNS)),
         flags=((),) * COUNT,
     )
@@ -69,8 +71,10 @@ def cut(result, part):
         labels=labels,
         confidence={name: maps[part] for name, maps in result.confidence.items()},
         detections={name: maps[part] for name, maps in result.detections.items()},
-        ilm=result.ilm[bscans, columns] - (rows.start or 0),
-        rpe=result.rpe[bscans, columns] - (rows.start or 0),
+        boundaries={
+            "ILM": result.ilm[bscans, columns] - (rows.start or 0),
+            "BM": result.rpe[bscans, columns] - (rows.start or 0),
+        },
         panel=(slice(0, labels.shape[1]), slice(0, labels.shape[2])),
         flags=result.flags[bscans],
     )
@@ -87,8 +91,10 @@ def ungradable(result):
         labels=np.zeros_like(result.labels),
         confidence={name: np.zeros_like(maps) for name, maps in result.confidence.items()},
         detections={name: np.zeros_like(maps) for name, maps in result.detections.items()},
-        ilm=np.full_like(result.ilm, np.nan),
-        rpe=np.full_like(result.rpe, np.nan),
+        boundaries={
+            "ILM": np.full_like(result.ilm, np.nan),
+            "BM": np.full_like(result.rpe, np.nan),
+        },
         flags=((Flag.NO_RETINA,),) * len(result.labels),
         status=Status.UNGRADABLE,
         reason="no retina was found in the picture",
@@ -111,7 +117,6 @@ def framed(result, surround, top=10, left=40):
         labels=padded(result.labels),
         confidence={name: padded(maps) for name, maps in result.confidence.items()},
         detections={name: padded(maps) for name, maps in result.detections.items()},
-        ilm=line(result.ilm),
-        rpe=line(result.rpe),
+        boundaries={"ILM": line(result.ilm), "BM": line(result.rpe)},
         panel=(slice(top, top + rows), slice(left, left + columns)),
     )

@@ -10,9 +10,11 @@ from edemap import readers
 from edemap.model import Model, Prediction, locate, read_model
 from edemap.prepare import Prepared, prepare
 from edemap.result import Flag, Result, Status
-from edemap.retina.quality import cut_off, has_retina, weak_signal
+from edemap.retina.quality import center_hidden, cut_off, has_retina, weak_signal
 from edemap.runtime import Device
 from edemap.scan import Scan
+
+_FINDINGS = {"hole": Flag.MACULAR_HOLE, "membrane": Flag.MEMBRANE}
 
 
 def load_model(model: str | Path = "neural", device: Device | str = Device.AUTO) -> Model:
@@ -48,7 +50,8 @@ def analyze(
     gradable = has_retina(found.ilm, found.rpe)
     for maps in (found.labels, *found.confidence.values(), *found.detections.values()):
         maps[~gradable] = 0
-    found.ilm[~gradable] = found.rpe[~gradable] = np.nan
+    for line in found.boundaries.values():
+        line[~gradable] = np.nan
 
     def in_grid(maps: np.ndarray) -> np.ndarray:
         if maps.shape == scan.pixels.shape:
@@ -57,24 +60,25 @@ def analyze(
         whole[:, *prepared.panel] = maps
         return whole
 
-    def line_in_grid(line: np.ndarray) -> np.ndarray:
-        rows, columns = prepared.panel
-        whole = np.full(scan.pixels.shape[::2], np.nan, np.float32)
-        whole[:, columns] = line + rows.start
+    def by_column(values: np.ndarray, beside: float) -> np.ndarray:
+        whole = np.full(scan.pixels.shape[::2], beside, values.dtype)
+        whole[:, prepared.panel[1]] = values
         return whole
 
+    top, disc = prepared.panel[0].start, found.findings.get("disc")
     return Result(
         scan=scan,
         model=model.info,
         labels=in_grid(found.labels),
         confidence={name: in_grid(maps) for name, maps in found.confidence.items()},
         detections={name: in_grid(maps) for name, maps in found.detections.items()},
-        ilm=line_in_grid(found.ilm),
-        rpe=line_in_grid(found.rpe),
+        boundaries={name: by_column(at + top, np.nan) for name, at in found.boundaries.items()},
         panel=prepared.panel,
         flags=_flags(prepared, found, gradable),
         status=Status.OK if gradable.any() else Status.UNGRADABLE,
         reason="" if gradable.any() else "no retina was found in the picture",
+        expected_error=found.expected_error,
+        disc=None if disc is None else by_column(disc, False),
     )
 
 
@@ -86,6 +90,8 @@ def _flags(
         Flag.CUT_OFF: cut_off(prepared, found.ilm, found.rpe),
         Flag.BOUNDARIES_IN_DOUBT: found.boundaries_in_doubt,
         Flag.MODEL_UNSURE: found.unsure,
+        Flag.CENTER_HIDDEN: center_hidden(found.ilm, found.findings.get("disc")),
+        **{flag: found.findings[n].any(1) for n, flag in _FINDINGS.items() if n in found.findings},
     }
     return tuple(
         tuple(flag for flag, on in raised.items() if on[index]) if seen else (Flag.NO_RETINA,)

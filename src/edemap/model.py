@@ -18,6 +18,7 @@ from edemap import __version__
 from edemap.edema import TYPES
 from edemap.errors import ModelError
 from edemap.files.drafts import draft_of
+from edemap.layers import Traced
 
 if TYPE_CHECKING:
     from edemap.prepare import Prepared
@@ -119,18 +120,22 @@ def read_model(model: str | Path) -> tuple[ModelFile, ModelInfo]:
 
 
 @dataclass(frozen=True, eq=False)
-class Prediction:
+class Prediction(Traced):
     """A model's answer, in the grid of `Prepared.pixels`. The arrays are as in `Result`."""
 
     labels: np.ndarray
     confidence: dict[str, np.ndarray]
     detections: dict[str, np.ndarray]
-    ilm: np.ndarray
-    rpe: np.ndarray
+    boundaries: dict[str, np.ndarray]
     boundaries_in_doubt: np.ndarray
     """bool per B-scan."""
     unsure: np.ndarray
     """bool per B-scan: the labels should be reviewed."""
+    expected_error: np.ndarray | None = None
+    findings: dict[str, np.ndarray] = field(default_factory=dict)
+    """bool (B-scan, column) for those of "membrane", "hole" and "disc" that the model looks for."""
+    spacing_contradicted: bool = False
+    """The stated spacing does not fit the size of what the picture shows."""
 
 
 class Model(Protocol):

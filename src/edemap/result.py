@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from edemap.layers import Traced
 from edemap.model import ModelInfo
 from edemap.scan import Scan
 
@@ -29,10 +30,13 @@ class Flag(StrEnum):
     CUT_OFF = "retina_cut_off"
     BOUNDARIES_IN_DOUBT = "boundaries_in_doubt"
     MODEL_UNSURE = "model_unsure"
+    CENTER_HIDDEN = "center_hidden"
+    MACULAR_HOLE = "macular_hole"
+    MEMBRANE = "epiretinal_membrane"
 
 
 @dataclass(frozen=True, eq=False)
-class Result:
+class Result(Traced):
     """Maps of one scan. Arrays are (B-scan, row, column), in the scan's own pixel grid."""
 
     scan: Scan
@@ -43,10 +47,10 @@ class Result:
     """float32 in 0..1 per type. A type that the model does not assess has no key."""
     detections: dict[str, np.ndarray] = field(repr=False)
     """bool per type: every candidate, before clean-up."""
-    ilm: np.ndarray = field(repr=False)
-    """float32 (B-scan, column) rows, NaN where there is no retina. Row r's centre is at r."""
-    rpe: np.ndarray = field(repr=False)
-    """As `ilm`, for the RPE's outer edge (Bruch's membrane)."""
+    boundaries: dict[str, np.ndarray] = field(repr=False)
+    """float32 (B-scan, column) rows by name, from the top down, NaN where there is no retina.
+
+    Row r's centre is at r. A line that the model does not trace has no key."""
     panel: tuple[slice, slice] = field(repr=False)
     """Rows and columns that hold the B-scan itself, without margins, infrared panel or footer."""
     flags: tuple[tuple[Flag, ...], ...] = field(repr=False)
@@ -55,6 +59,11 @@ class Result:
     reason: str = ""
     corrected: bool = False
     """True if `labels` were edited after analysis."""
+    expected_error: np.ndarray | None = field(default=None, repr=False)
+    """float32 per B-scan, if the model can tell: the area that is likely to be wrongly labelled, or
+    on the wrong side of the ILM or Bruch's membrane, in pixels of 45 µm²."""
+    disc: np.ndarray | None = field(default=None, repr=False)
+    """bool (B-scan, column): the optic disc, if the model looks for it."""
 
     @property
     def types(self) -> tuple[str, ...]:

@@ -19,8 +19,10 @@ def result_of():
             labels=labels,
             confidence={kind: found * np.float32(0.7) for kind, found in detections.items()},
             detections=detections,
-            ilm=np.full((bscans, columns), 1, np.float32),
-            rpe=np.full((bscans, columns), rows - 2, np.float32),
+            boundaries={
+                "ILM": np.full((bscans, columns), 1, np.float32),
+                "BM": np.full((bscans, columns), rows - 2, np.float32),
+            },
             panel=(slice(0, rows), slice(0, columns)),
             flags=((),) * bscans,
             **fields,

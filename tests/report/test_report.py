@@ -240,8 +240,7 @@ def test_a_volume_of_pure_noise_stays_under_8_mb(report_of):
         labels=labels,
         confidence={"CME": (labels == 1).astype(np.float32)},
         detections={"CME": labels == 1},
-        ilm=lines * 180,
-        rpe=lines * 420,
+        boundaries={"ILM": lines * 180, "BM": lines * 420},
         panel=(slice(0, 600), slice(0, 1024)),
         flags=((),) * 49,
     )

@@ -4,6 +4,7 @@ import math
 import mmap
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -67,8 +68,7 @@ class NeuralModel:
             labels=_zeros(shape, np.uint8),
             confidence={name: _zeros(shape, np.float32) for name in self.info.types},
             detections={name: _zeros(shape, bool) for name in self.info.types},
-            ilm=ilm,
-            rpe=rpe,
+            boundaries={"ILM": ilm, "BM": rpe},
             boundaries_in_doubt=np.zeros(shape[0], bool),
             unsure=np.zeros(shape[0], bool),
         )
@@ -100,7 +100,7 @@ class NeuralModel:
         columns = np.maximum(np.isfinite(doubt).sum(1), 1)
         found.boundaries_in_doubt[:] = np.nansum(doubt, 1) / columns > self.settings.boundary_doubt
         found.unsure[:] |= implausible
-        return found
+        return replace(found, spacing_contradicted=implausible)
 
     def survey(self, prepared: Prepared, pool: ThreadPoolExecutor) -> tuple[dict[int, Band], bool]:
         """The band of each B-scan that shows a retina, and whether the spacing is implausible."""

@@ -19,6 +19,9 @@ FLAG_WORDS = {
     Flag.CUT_OFF: "Retina cut off",
     Flag.BOUNDARIES_IN_DOUBT: "Boundaries in doubt",
     Flag.MODEL_UNSURE: "Model unsure",
+    Flag.CENTER_HIDDEN: "Centre hidden",
+    Flag.MACULAR_HOLE: "Full-thickness macular hole",
+    Flag.MEMBRANE: "Epiretinal membrane",
 }
 
 EYES = {Eye.OD: "Right eye (OD)", Eye.OS: "Left eye (OS)", None: "Eye not known"}

@@ -15,6 +15,8 @@ _MIN_CONTRAST = 45
 """Grey levels by which the retina must outshine the vitreous."""
 _MIN_CONTRAST_TO_NOISE = 2.8
 _MAX_CUT_SHARE = 0.02
+_MAX_HIDDEN_SHARE = 0.08
+"""Of a B-scan's middle third: 160 µm in one of 6 mm, which is wider than a vessel's shadow."""
 
 
 def has_retina(ilm: np.ndarray, rpe: np.ndarray) -> np.ndarray:
@@ -55,3 +57,10 @@ def cut_off(prepared: Prepared, ilm: np.ndarray, rpe: np.ndarray) -> np.ndarray:
         inside = rows.clip(0, height - 1)
         touching |= (rows != inside) | ~prepared.valid[bscans, inside, columns]
     return np.bincount(bscans[touching], minlength=len(ilm)) > _MAX_CUT_SHARE * ilm.shape[1]
+
+
+def center_hidden(ilm: np.ndarray, disc: np.ndarray | None) -> np.ndarray:
+    """Whether a shadow or a blank hides part of the middle third, where the macula's centre is."""
+    hidden = np.isnan(ilm) if disc is None else np.isnan(ilm) & ~disc
+    third = ilm.shape[1] // 3
+    return hidden[:, third : ilm.shape[1] - third].mean(axis=1) > _MAX_HIDDEN_SHARE

@@ -3,6 +3,7 @@
 import numpy as np
 
 from edemap.simulate.fields import Cut, ramp
+from edemap.simulate.layers import Layer
 from edemap.simulate.lesions import CystZone
 
 
@@ -21,7 +22,7 @@ def carve_cysts(cut: Cut, zone: CystZone, depth: np.ndarray) -> tuple[np.ndarray
     u = cut.x / zone.width + eye.uniform(0, 32)
     v = cut.y / zone.width + eye.uniform(0, 32)
     i = np.floor(u).astype(int) + np.repeat([-1, 0, 1], 3)[:, None]
-    j = int(np.floor(v)) + np.tile([-1, 0, 1], 3)[:, None]
+    j = np.floor(v).astype(int) + np.tile([-1, 0, 1], 3)[:, None]
     near = cells[i % 32, j % 32]
     distance = np.hypot(i + near[..., 0] - u, j + near[..., 1] - v)
     first, second = np.sort(distance, 0)[:2]
@@ -41,3 +42,25 @@ def carve_cysts(cut: Cut, zone: CystZone, depth: np.ndarray) -> tuple[np.ndarray
     columns = np.clip(shifted, 0, len(u) - 1)
     inside = np.abs(height + 0.4 * rough * bulge - middle[columns]) < half[columns] - 0.02
     return where[inside], (turbid * (0.5 + 0.5 * cloud))[columns[inside]]
+
+
+def carve_foveal_cysts(cut: Cut, radius: float, edges: np.ndarray, rows: int) -> np.ndarray:
+    """The pixels of a few tall cysts that reach through the fovea's layers, up to a thin roof."""
+    eye, shape = cut.eye, (rows, len(cut.x))
+    roof = edges[Layer.NFL] + cut.between(7, 60) / cut.axial
+    floor = edges[Layer.ELM] - cut.between(3, 70) / cut.axial
+    height = (np.arange(rows)[:, None] - roof) / np.maximum(floor - roof, 1)
+    count, power, wall = eye.choice([1, 1, 2, 3, 4]), eye.uniform(2, 3.2), cut.between(12, 40)
+    sway = eye.uniform(0.01, 0.06) * radius * cut.mottle(shape, 110, 400)
+    sway += eye.normal(0, 0.15) * radius * (height - 0.5)
+    inside = np.zeros(shape, bool)
+    nearest = second = np.full(shape, 1e4)
+    for index in range(count):
+        size = radius * (1 if index == 0 else eye.uniform(0.45, 0.9))
+        x, y = eye.normal(0, (0.2, 0.1)) * radius + [(0, 1.2, -1.2, 2.1)[index] * radius, 0]
+        half = 0.5 if index == 0 else eye.uniform(0.25, 0.47)
+        middle = 0.5 + (0.5 - half) * eye.uniform(-1, 1)
+        distance = np.hypot(cut.x + sway - x, cut.y - y)
+        inside |= (distance / size) ** power + np.abs((height - middle) / half) ** power < 1
+        nearest, second = np.minimum(nearest, distance), np.clip(distance, nearest, second)
+    return inside & (second - nearest > 2 * wall) & (floor > roof + 8)

@@ -15,8 +15,12 @@ def acquire(cut: Cut, picture: np.ndarray, any_device: bool) -> np.ndarray:
     eye = cut.eye
     logarithmic = any_device and cut.chance(0.45)
     frames = cut.between(1, 12) if logarithmic else cut.between(3, 60)
+    if any_device and cut.chance(0.2):  # No averaging.
+        frames = eye.uniform(1, 2.5)
     floor = cut.between(0.12, 0.22) ** 4
     sharp = eye.uniform(0.7, 1.5)
+    if any_device:
+        floor, sharp = floor * (frames / 8) ** -0.3, sharp * eye.uniform(0.9, 1.3)
     picture = cv2.GaussianBlur(
         picture.astype(np.float32),
         (0, 0),

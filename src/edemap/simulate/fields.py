@@ -1,6 +1,6 @@
 """Random shapes, from which simulated eyes are built."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -16,11 +16,16 @@ class Cut:
     """
 
     x: np.ndarray
-    y: float
+    y: np.ndarray
+    """As `x`, per column. It runs towards inferior."""
     axial: float
     lateral: float
     eye: np.random.Generator
     grain: np.random.Generator
+
+    def fork(self) -> "Cut":
+        """The same cut with draws of its own, so that what uses it changes nothing else."""
+        return replace(self, eye=self.eye.spawn(1)[0])
 
     def chance(self, probability: float) -> bool:
         return self.eye.random() < probability

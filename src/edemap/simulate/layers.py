@@ -34,6 +34,12 @@ class Layer(IntEnum):
 INNER = slice(Layer.NFL, Layer.ELM)
 RETINA = slice(Layer.NFL, Layer.CHOROID)
 
+BOUNDARY_EDGES = [
+    *(Layer.NFL, Layer.GCL, Layer.INL, Layer.OPL, Layer.ONL),
+    *(Layer.ELLIPSOID, Layer.RPE, Layer.CHOROID),
+]
+"""The layer whose upper edge each of `edemap.layers.BOUNDARIES` is."""
+
 _GREY = (0, 0.62, 0.37, 0.44, 0.29, 0.41, 0.25, 0.4, 0.27, 0.72, 0.42, 0, 0.5, 0.8, 0.36, 0.66)
 
 
@@ -44,7 +50,7 @@ def healthy_thickness(cut: Cut, nasal: int) -> np.ndarray:
     ring = np.exp(-(((r - 1100) / 1300) ** 2))
     centre = np.exp(-((r / 550) ** 2))
     thickness = np.zeros((len(Layer), len(r)))
-    fibres = 0.011 * np.maximum(nasal * cut.x, 0) + 0.008 * min(abs(cut.y), 3000)
+    fibres = 0.011 * np.maximum(nasal * cut.x, 0) + 0.008 * np.minimum(np.abs(cut.y), 3000)
     thickness[Layer.NFL] = 6 + pit * (10 + np.minimum(fibres, 70) * eye.uniform(0.5, 1.4))
     thickness[Layer.GCL] = pit**2 * (22 + 32 * ring)
     thickness[Layer.IPL] = pit * (28 + 14 * ring)
@@ -76,6 +82,41 @@ def healthy_grey(cut: Cut, nasal: int) -> np.ndarray:
     # Henle's fibres brighten one side of the outer nuclear layer when the beam enters off centre.
     grey[Layer.ONL] *= 1 + cut.eye.normal(0, 0.08) * np.tanh(cut.x / 400)
     return grey
+
+
+def vary_thickness(cut: Cut, thickness: np.ndarray) -> None:
+    """The wider range of real eyes: ragged layers, thin inner ones, and other outer bands."""
+    eye, outside_pit = cut.eye, ramp(cut.distance(), 150, 600)
+    for upper in (Layer.NFL, Layer.IPL, Layer.INL, Layer.OPL):
+        ragged = (
+            cut.between(0.8, 4) * (cut.waves(130) + cut.waves(420)) / (1 + (upper == Layer.NFL))
+        )
+        ragged = np.clip(ragged, -0.6 * thickness[upper], 0.6 * thickness[upper + 1])
+        thickness[upper] += ragged
+        thickness[upper + 1] -= ragged
+    thickness[Layer.NFL] *= eye.uniform(0.6, 1.35) * (0.6 + 0.4 * outside_pit)
+    thickness[Layer.OPL] *= eye.uniform(0.7, 1.15)
+    if cut.chance(0.15):  # Glaucoma and ischaemia.
+        thickness[Layer.NFL : Layer.INL] *= 1 - eye.uniform(0.2, 0.6) * cut.hill(2000, 3000)
+    thickness[Layer.RPE] *= eye.uniform(0.95, 1.4)
+    thickness[Layer.BRUCH] = eye.uniform(4, 7)
+    thickness[Layer.ELLIPSOID] *= eye.uniform(0.9, 1.25)
+    thickness[Layer.OUTER_SEGMENTS] *= eye.uniform(0.7, 1.15)
+
+
+def vary_grey(cut: Cut, grey: np.ndarray) -> None:
+    """The wider range of real eyes, whose inner layers are often hard to tell apart."""
+    eye, outside_pit = cut.eye, ramp(cut.distance(), 150, 600)
+    inner = grey[Layer.GCL : Layer.ONL]
+    inner += np.clip(eye.uniform(0, 0.5) + 0.12 * cut.waves(2500), 0, 0.8) * (inner.mean(0) - inner)
+    grey[Layer.NFL] *= eye.uniform(0.8, 1.1) * (0.85 + 0.15 * outside_pit)
+    grey[Layer.ONL : Layer.ELLIPSOID] *= eye.uniform(0.85, 1.15)
+    grey[Layer.ELM] *= eye.uniform(0.75, 1.1)
+    grey[Layer.ELLIPSOID] *= eye.uniform(0.75, 1.15) * np.exp(0.06 * cut.waves(200))
+    grey[Layer.OUTER_SEGMENTS] *= eye.uniform(0.85, 1.4)
+    grey[Layer.RPE : Layer.CHOROID] *= eye.uniform(0.78, 1.08) * np.exp(0.04 * cut.waves(150))
+    grey[Layer.BRUCH] *= eye.uniform(0.8, 1.05)
+    grey[Layer.CHOROID :] *= eye.uniform(0.7, 1.2)
 
 
 def carve_disc(cut: Cut, thickness: np.ndarray, nasal: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""Disease, as changes to the thickness and grey of the layers."""
+"""Edema, as changes to the thickness and grey of the layers."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -9,8 +9,19 @@ import numpy as np
 from edemap.simulate.fields import Cut, ramp
 from edemap.simulate.layers import INNER, RETINA, Layer
 
-DRT_FROM = 45.0
-"""µm of diffuse swelling from which the outer nuclear layer counts as DRT."""
+
+@dataclass(frozen=True)
+class Condition:
+    """What a simulated eye has."""
+
+    types: Collection[str]
+    findings: Collection[str] = ()
+    nasal: int = 1
+    """The sign of x on the optic disc's side."""
+    varied: bool = False
+    """Also AMD, steep curves, faint layers and other devices' displays, by chance."""
+    severity: float = 1
+    """Multiplies the height of all edema, and changes nothing else."""
 
 
 @dataclass(frozen=True)
@@ -33,15 +44,19 @@ class Lesions:
     diffuse: np.ndarray
     """µm of spongy swelling per column."""
     zones: list[CystZone] = field(default_factory=list)
+    foveal_cyst: float = 0
+    """Radius in µm of a cyst that takes up the fovea's whole height, if there is one."""
+
+    @classmethod
+    def none(cls, healthy: np.ndarray) -> "Lesions":
+        return cls(healthy.copy(), np.ones_like(healthy), np.zeros(healthy.shape[1]))
 
 
-def draw_lesions(
-    cut: Cut, healthy: np.ndarray, types: Collection[str], mimics: bool, room: np.ndarray
-) -> Lesions:
-    """Edema of `types` and, with `mimics`, look-alikes. `room` (0..1) is where they may lie."""
-    lesions = Lesions(healthy.copy(), np.ones_like(healthy), np.zeros_like(cut.x))
-    if mimics:
-        _age(cut, lesions, room)
+def add_edema(
+    cut: Cut, lesions: Lesions, healthy: np.ndarray, condition: Condition, room: np.ndarray
+) -> None:
+    """`room` (0..1) is where edema may lie."""
+    types, room = condition.types, room * condition.severity
     if "DRT" in types:
         swelling = cut.between(80, 280) * cut.hill(1100, cut.between(800, 2200)) * room
         lesions.diffuse = swelling
@@ -51,13 +66,29 @@ def draw_lesions(
     if "CME" in types:
         _swell_with_cysts(cut, lesions, room)
     if "SRD" in types:
-        _detach(cut, lesions, room)
+        _detach(cut, lesions, room, cut.fork().chance(0.35) and condition.varied)
     _drape(cut, lesions.thickness, healthy)
+    if "CME" in types and condition.varied and cut.chance(0.3):
+        _raise_fovea(cut, lesions, room)
     swollen = ramp((lesions.thickness - healthy)[INNER].sum(0), 30, 250)
     lesions.gain[Layer.ELLIPSOID] *= 1 - cut.eye.uniform(0, 0.55) * swollen
     lesions.gain[Layer.ELM :] *= 1 - cut.eye.uniform(0, 0.3) * swollen
     lesions.gain[Layer.GCL : Layer.ONL] *= 1 + cut.eye.uniform(-0.05, 0.2) * swollen
-    return lesions
+    if condition.varied:  # Swollen layers lose their contrast, and the outer bands break up.
+        blurred = cut.eye.uniform(0, 1) * swollen
+        lesions.gain[Layer.INL] *= 1 + 0.15 * blurred
+        lesions.gain[Layer.OPL] *= 1 - 0.15 * blurred
+        lesions.gain[Layer.ONL] *= 1 - cut.eye.uniform(0, 0.3) * swollen
+        broken = cut.eye.uniform(0, 0.4) * swollen * ramp(cut.waves(500), -0.5, 1)
+        lesions.gain[[Layer.ELM, Layer.ELLIPSOID]] *= 1 - broken
+
+
+def _raise_fovea(cut: Cut, lesions: Lesions, room: np.ndarray) -> None:
+    """Make room for a tall cyst, which pushes the inner layers aside."""
+    radius = lesions.foveal_cyst = cut.between(90, 480)
+    rise = radius * cut.eye.uniform(0.3, 1.1) * cut.hill(40, radius * cut.eye.uniform(1.2, 3))
+    lesions.thickness[Layer.ONL] += rise * room
+    lesions.thickness[Layer.GCL : Layer.ONL] *= ramp(cut.distance(), 0.3 * radius, 1.7 * radius)
 
 
 def _drape(cut: Cut, thickness: np.ndarray, healthy: np.ndarray) -> None:
@@ -94,12 +125,13 @@ def _swell_with_cysts(cut: Cut, lesions: Lesions, room: np.ndarray) -> None:
                 lesions.gain[layer] *= 1 + eye.uniform(0, 0.3) * ramp(presence, 0.1, 0.5)
 
 
-def _detach(cut: Cut, lesions: Lesions, room: np.ndarray) -> None:
+def _detach(cut: Cut, lesions: Lesions, room: np.ndarray, shallow: bool) -> None:
     eye, thickness = cut.eye, lesions.thickness
     lift = np.zeros_like(cut.x)
     for index in range(eye.choice([1, 1, 2, 3])):
         radius = cut.between(250, 2200)
         height = np.clip(radius * cut.between(0.04, 0.4), 25, 380)
+        height = 18 + height / 7 if shallow else height
         lift = np.maximum(lift, height * cut.dome(1400 if index else 450, radius))
     # The retina drapes over whatever already lifts it, and fluid fills the space that is left.
     raised = thickness[Layer.UNDER_RPE] + thickness[Layer.SUBRETINAL_MATERIAL]
@@ -111,45 +143,3 @@ def _detach(cut: Cut, lesions: Lesions, room: np.ndarray) -> None:
     thickness[Layer.RPE] *= 1 - 0.25 * detached
     lesions.gain[Layer.ELLIPSOID] *= 1 - eye.uniform(0.15, 0.45) * detached
     lesions.gain[Layer.OUTER_SEGMENTS] *= 1 + eye.uniform(-0.3, 0.2) * detached
-
-
-def _age(cut: Cut, lesions: Lesions, room: np.ndarray) -> None:
-    """Drusen, pigment epithelial detachments, subretinal material, atrophy and traction."""
-    eye, thickness, gain = cut.eye, lesions.thickness, lesions.gain
-    raised = np.zeros_like(cut.x)
-    if cut.chance(0.45):
-        lumps = np.maximum(cut.waves(cut.between(450, 1300)) - eye.uniform(-0.3, 0.8), 0)
-        raised = cut.between(15, 70) * lumps**0.8 * cut.hill(500, 2000)
-        thickness[Layer.ONL] -= np.minimum(0.6 * raised, 0.7 * thickness[Layer.ONL])
-    for _ in range(eye.choice([0, 0, 0, 1, 2])):
-        radius, serous = cut.between(250, 1500), cut.chance(0.45)
-        dome = min(radius * cut.between(0.1, 0.55), 420) * cut.dome(900, radius) ** 0.8
-        dome *= np.exp((0.02 if serous else 0.15) * cut.waves(700))
-        grey = eye.uniform(0, 0.5) if serous else eye.uniform(0.7, 1.4)
-        gain[Layer.UNDER_RPE, dome > raised] = grey
-        raised = np.maximum(raised, dome)
-    thickness[Layer.UNDER_RPE] = raised * room
-    lifted = ramp(raised * room, 5, 60)
-    thickness[Layer.OUTER_SEGMENTS] *= 1 - 0.7 * lifted
-    gain[Layer.ELLIPSOID] *= 1 - 0.4 * lifted
-    gain[Layer.BRUCH] *= 1 - eye.uniform(0.1, 0.4) * lifted
-    gain[Layer.BRUCH :] *= 1 - eye.uniform(0, 0.65) * ramp(raised * room, 40, 300)
-    if cut.chance(0.2):
-        material = cut.between(30, 220) * cut.dome(600, cut.between(400, 1500)) * room
-        thickness[Layer.SUBRETINAL_MATERIAL] = material * np.exp(0.15 * cut.waves(600))
-        gain[Layer.SUBRETINAL_MATERIAL] = eye.uniform(0.65, 1.2)
-        gain[Layer.ELLIPSOID] *= 1 - 0.45 * ramp(material, 0, 30)
-        gain[Layer.RPE :] *= 1 - eye.uniform(0.1, 0.4) * ramp(material, 10, 150)
-    if cut.chance(0.12):
-        lost = ramp(cut.hill(1200, cut.between(400, 1400)), 0.3, 0.6)
-        thickness[Layer.ONL : Layer.SUBRETINAL_FLUID] *= 1 - 0.85 * lost
-        thickness[Layer.RPE] *= 1 - 0.7 * lost
-        gain[Layer.CHOROID :] *= 1 + lost * (0.45 + 0.1 * cut.waves(120))
-    if cut.chance(0.15):  # An epiretinal membrane wrinkles the surface and flattens the pit.
-        pulled = cut.hill(600, 1800)
-        thickness[Layer.NFL] += pulled * eye.uniform(4, 20) * np.abs(cut.waves(350))
-        thickness[Layer.GCL : Layer.ONL] += eye.uniform(0, 22) * cut.hill(100, 800)
-    if cut.chance(0.1):  # Infarcts and haemorrhages swell the inner retina, with no fluid.
-        infarct = cut.hill(1800, cut.between(200, 900))
-        thickness[Layer.NFL] += cut.between(30, 180) * infarct
-        gain[Layer.GCL :] *= 1 - eye.uniform(0.1, 0.55) * infarct

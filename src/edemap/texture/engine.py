@@ -86,8 +86,7 @@ class TextureModel:
             labels=np.zeros(shape, np.uint8),
             confidence={name: np.zeros(shape, np.float32) for name in types},
             detections={name: np.zeros(shape, bool) for name in types},
-            ilm=ilm,
-            rpe=rpe,
+            boundaries={"ILM": ilm, "BM": rpe},
             boundaries_in_doubt=in_doubt,
             unsure=np.zeros(len(ilm), bool),
         )
