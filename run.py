@@ -1,4 +1,4 @@
-"""Run edemap or its tests from this folder, on a machine that has only Python 3.11 or later.
+"""Run edemap or its tests from this folder, on a machine that has only Python 3.14 or later.
 
     python run.py demo                    or any other edemap command
     python run.py test [PYTEST_OPTIONS]
@@ -14,7 +14,7 @@ import sys
 import venv
 from pathlib import Path
 
-OLDEST_PYTHON = (3, 11)
+OLDEST_PYTHON = (3, 14)
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
@@ -34,9 +34,9 @@ def install(target: str) -> None:
     done.touch()
 
 
-def main(arguments: "list[str]") -> int:
+def main(arguments: list[str]) -> int:
     if sys.version_info < OLDEST_PYTHON:
-        sys.exit(f"edemap needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
+        sys.exit(f"edemap needs Python 3.14 or later, and this is {sys.version.split()[0]}.")
     if arguments[:1] == ["test"]:
         install(".[test,cluster]")
         pytest = ["-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]

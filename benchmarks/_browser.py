@@ -14,7 +14,7 @@ LAPTOP = {"width": 1366, "height": 660}
 
 
 @contextmanager
-def chromium() -> Iterator["Browser"]:
+def chromium() -> Iterator[Browser]:
     from playwright.sync_api import sync_playwright
 
     if CHROMIUM is None:

@@ -132,4 +132,4 @@ def table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> N
     lines.insert(1, ["-" * width for width in widths])
     print(f"\n### {title}\n")
     for line in lines:
-        print("|", " | ".join(map(str.ljust, line, widths)), "|", flush=True)
+        print("|", " | ".join(map(str.ljust, line, widths, strict=True)), "|", flush=True)

@@ -17,7 +17,7 @@ CONNECT_SECONDS = 10
 
 
 @contextlib.contextmanager
-def connect(address: str) -> Iterator["Client"]:
+def connect(address: str) -> Iterator[Client]:
     """A client of the scheduler at `address`, such as "tcp://127.0.0.1:8786".
 
     It is Dask's default client meanwhile, so `joblib.parallel_config(backend="dask")` uses it.
@@ -44,7 +44,7 @@ def connect(address: str) -> Iterator["Client"]:
                 raise EdemapError(f"lost the Dask scheduler at {address}") from error
 
 
-def _check_workers(client: "Client") -> None:
+def _check_workers(client: Client) -> None:
     versions = client.run(resolve_name, "edemap:__version__", on_error="return")
     for worker, version in versions.items():
         if version != __version__:

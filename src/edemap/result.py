@@ -72,7 +72,7 @@ class Result(Traced):
 
     def to_dataframe(
         self, per: Literal["scan", "bscan"] = "scan", center: str | tuple[float, float] = "fovea"
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """The scan's row of summary.csv, or a row per B-scan. `center` is as in `measure`."""
         from edemap.report.notebook import to_dataframe
 

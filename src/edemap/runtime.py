@@ -29,7 +29,7 @@ def thread_count() -> int:
 
 def open_graph(
     graph: bytes, device: Device = Device.CPU, threads: int | None = None
-) -> "InferenceSession":
+) -> InferenceSession:
     """An ONNX Runtime session for a serialised graph."""
     import onnxruntime
 

@@ -18,7 +18,7 @@ def test_path_is_as_cheap_as_the_best_of_all_paths(seed, columns, step_cost):
         return cost[path, range(columns)].sum() + step_cost * np.abs(np.diff(path)).sum()
 
     path = shortest_path(cost, top, bottom, step_cost=step_cost)
-    every = itertools.product(*map(range, top, bottom + 1))
+    every = itertools.product(*map(range, top, bottom + 1, strict=True))
     assert np.all((top <= path) & (path <= bottom))
     assert total(path) == pytest.approx(min(total(list(other)) for other in every), abs=1e-4)
 

@@ -139,7 +139,7 @@ def _numbers(text: str) -> tuple[float, ...]:
         ) from None
 
 
-def _conclude(run: "Run") -> None:
+def _conclude(run: Run) -> None:
     from edemap.cohort.console import counted, shown
 
     counts = {"ok": run.ok, "ungradable": run.ungradable, "failed": run.failed}

@@ -168,5 +168,5 @@ def _print(rows: Sequence[Mapping[str, Any]], notes: Sequence[str], page: Path) 
 
     lines = [[*rows[0]], *([text(value) for value in row.values()] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    table = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
+    table = ["  ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in lines]
     typer.echo("\n".join([*table, *notes, f"Open {page}"]))

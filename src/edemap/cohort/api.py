@@ -142,7 +142,7 @@ def _run(
     roots: list[Path],
     sources: dict[Path, Path],
     settings: RunOptions,
-    execute: Callable[[list[Job]], Generator[Outcome, None, None]],
+    execute: Callable[[list[Job]], Generator[Outcome]],
     console: Console,
 ) -> Run:
     ledger = Ledger(store, sources, settings)

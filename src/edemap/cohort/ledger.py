@@ -1,7 +1,6 @@
 """The book-keeping of a run: what is done already, and where each new result goes."""
 
 from collections.abc import Mapping, Sequence
-from os.path import exists
 from pathlib import Path
 
 from edemap.cohort.job import Outcome, RunOptions
@@ -37,7 +36,7 @@ class Ledger:
             for name in OVERVIEWS:
                 store.withdraw(name)
         # An input that is out of reach, as on an unplugged drive, says nothing against its result.
-        if exists(source):
+        if Path(source).exists():
             for series in earlier.keys() - {receipt.series for _, receipt in outcome.staged}:
                 store.remove(earlier[series])
         names = []
@@ -66,7 +65,7 @@ class Ledger:
                 continue
             # Left out: folders since deleted, sources since moved, and mistyped paths.
             entry.names = [r.name for r in store.receipts(entry.names) if r.source == source]
-            if entry.names or exists(source):
+            if entry.names or Path(source).exists():
                 others[source] = entry
         store.state.listed = others | latest
         return latest

@@ -46,7 +46,7 @@ def name_choices(roots: Mapping[Path, Path]) -> dict[Path, list[str]]:
 
 def _spellings(source: Path, root: Path) -> list[str]:
     # The tail of a DICOM UID or of a date is part of the name, not a suffix.
-    whole = source.suffix[1:].isdecimal() or os.path.isdir(source)
+    whole = source.suffix[1:].isdecimal() or source.is_dir()
     bare = source.name if whole else Path(source.name.removesuffix(".gz")).stem
     short = "_".join([*source.parts[len(root.parts) : -1], bare])
     above = source.parent.name if source == root else root.name

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
-from os.path import exists, isdir
 from pathlib import Path, PureWindowsPath
 
 from edemap import __version__, readers
@@ -19,7 +18,7 @@ from edemap.storage.record import RECORD, path_text, read_record
 def absolute(path: str | Path) -> Path:
     """One spelling for each place. A file that is a link keeps its own name."""
     path = Path(path).expanduser()
-    return path.resolve() if isdir(path) else path.parent.resolve() / path.name
+    return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
 
 
 def find_sources(inputs: Sequence[Path], output: Path, stack: bool) -> dict[Path, Path]:
@@ -37,7 +36,7 @@ def find_sources(inputs: Sequence[Path], output: Path, stack: bool) -> dict[Path
     @cache
     def in_result(folder: Path) -> bool:
         found = root_of(folder) is not None and folder not in named
-        return found and (exists(folder / RECEIPT) or in_result(folder.parent))
+        return found and ((folder / RECEIPT).exists() or in_result(folder.parent))
 
     return {
         source: root_of(source.parent) or source
@@ -56,7 +55,7 @@ def earlier_folders(store: Store, sources: Mapping[Path, Path]) -> dict[str, lis
     for receipt in store.receipts():
         first = receipt.source not in folders
         folders[receipt.source].append(receipt.name)
-        if first and receipt.source not in wanted and not exists(receipt.source):
+        if first and receipt.source not in wanted and not Path(receipt.source).exists():
             # This reads both kinds of separator, since results travel between systems.
             by_content = lost[PureWindowsPath(receipt.source).name]
             by_content.setdefault(receipt.content.sha256, []).append(receipt.source)
@@ -78,7 +77,7 @@ def finished(store: Store, source: Path, names: Iterable[str], settings: str) ->
         now = stamp(files)
         stale = [r for r in receipts if (r.source, r.content.stamp) != (path_text(source), now)]
         content = Fingerprint(now, digest(files) if stale else "")
-    except (OSError, EdemapError):
+    except OSError, EdemapError:
         return None
     if any(receipt.content.sha256 != content.sha256 for receipt in stale):
         return None
@@ -97,6 +96,6 @@ def stands(folder: Path, receipt: Receipt, settings: str) -> bool:
         if not receipt.files[RECORD].matches([folder / RECORD]):
             return read_record(folder).corrected
         sizes = {entry.name: entry.stat().st_size for entry in os.scandir(folder)}
-    except (OSError, EdemapError):
+    except OSError, EdemapError:
         return False
     return receipt.edemap_version == __version__ and all(map(sizes.get, receipt.files))

@@ -39,6 +39,6 @@ class Receipt(BaseModel):
         """The receipt of a result folder, or None for anything else."""
         try:
             receipt = cls.model_validate_json((folder / RECEIPT).read_bytes())
-        except (OSError, ValidationError):
+        except OSError, ValidationError:
             return None
         return receipt if receipt.name == folder.name else None

@@ -58,7 +58,7 @@ class Store:
     def _load_state(self) -> None:
         try:
             self.state = _State.model_validate_json(self._state_file.read_bytes())
-        except (OSError, ValidationError):
+        except OSError, ValidationError:
             self.state = _State()
 
     @contextlib.contextmanager

@@ -56,7 +56,7 @@ class _Worker:
             pickle.dump(job, self._process.stdin)
             self._process.stdin.flush()
             answer = pickle.load(self._process.stdout)
-        except (EOFError, OSError, pickle.UnpicklingError):
+        except EOFError, OSError, pickle.UnpicklingError:
             self.kill()
             self.close()
             return Outcome(job.source, failures=[_DIED])
@@ -86,11 +86,11 @@ def serve() -> None:
         answers.flush()
 
 
-def in_this_process(jobs: Sequence[Job]) -> Generator[Outcome, None, None]:
+def in_this_process(jobs: Sequence[Job]) -> Generator[Outcome]:
     yield from map(run_job, jobs)
 
 
-def in_processes(jobs: Sequence[Job], count: int) -> Generator[Outcome, None, None]:
+def in_processes(jobs: Sequence[Job], count: int) -> Generator[Outcome]:
     """Run `count` jobs at a time, with this process's threads shared out among them."""
     count = min(count, len(jobs))
     workers = [_Worker(max(1, thread_count() // count)) for _ in range(count)]
@@ -111,7 +111,7 @@ def in_processes(jobs: Sequence[Job], count: int) -> Generator[Outcome, None, No
             worker.close()
 
 
-def on_cluster(jobs: Sequence[Job], client: "Client") -> Generator[Outcome, None, None]:
+def on_cluster(jobs: Sequence[Job], client: Client) -> Generator[Outcome]:
     """Run jobs on Dask workers. Dask gives the jobs of a dead worker to the others."""
     from distributed import KilledWorker, as_completed
 

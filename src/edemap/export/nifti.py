@@ -24,7 +24,7 @@ def write_labels(labels: np.ndarray, scan: Scan, path: Path) -> None:
     _write(labels, scan, path, intent="label")
 
 
-def export(result: Result, _measurements: "Measurements", folder: Path) -> None:
+def export(result: Result, _measurements: Measurements, folder: Path) -> None:
     """Write the image, the labels and each type's confidence, all in one grid."""
     # A footer may name the patient.
     image = np.zeros_like(result.scan.pixels)

@@ -73,7 +73,7 @@ def own_draft(folder: Path, receipt: str) -> Iterator[Path]:
 def _listed(receipt: Path) -> list[bytes]:
     try:
         return list(map(bytes.fromhex, receipt.read_text().split()))
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return []
 
 

@@ -35,7 +35,7 @@ class Table:
 class Plot:
     name: str
     """The stem of its SVG file."""
-    figure: "Figure"
+    figure: Figure
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class WriteUp:
         write_page("findings.html", page, findings=self, sources=sources, picture_uri=picture_uri)
 
 
-def _svg(figure: "Figure") -> bytes:
+def _svg(figure: Figure) -> bytes:
     import matplotlib
 
     buffer = io.BytesIO()

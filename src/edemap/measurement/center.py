@@ -24,7 +24,7 @@ def parse_center(center: str | tuple[float, float]) -> CenterChoice:
         bscan, column = map(float, center.split(",") if isinstance(center, str) else center)
         if bscan >= 0 and column >= 0:
             return bscan, column
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise UsageError(f"the centre must be fovea, scan or BSCAN,COLUMN counted from 0, not {center}")
 

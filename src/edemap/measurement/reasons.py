@@ -1,9 +1,6 @@
 """Why a measurement is empty."""
 
 from enum import StrEnum
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 class Reason(StrEnum):
@@ -40,7 +37,7 @@ def require(condition: object, reason: Reason) -> None:
         raise UnmeasurableError(reason)
 
 
-def known(value: T | None, reason: Reason) -> T:
+def known[T](value: T | None, reason: Reason) -> T:
     if value is None:
         raise UnmeasurableError(reason)
     return value

@@ -81,7 +81,7 @@ class Band:
     rows: int
 
     @classmethod
-    def around(cls, seen: np.ndarray, source: tuple[int, ...], working: tuple[int, int]) -> "Band":
+    def around(cls, seen: np.ndarray, source: tuple[int, ...], working: tuple[int, int]) -> Band:
         """`seen` is a coarse map of the whole picture, true where it holds retina."""
         first, last = (np.flatnonzero(seen.any(1))[[0, -1]] + [0, 1]) * working[0] / len(seen)
         first, last = max(first - _CONTEXT, 0), min(last + _CONTEXT, working[0])
@@ -123,7 +123,7 @@ class Band:
             borderMode=cv2.BORDER_REPLICATE,
         )
 
-    def map_from(self, other: "Band", values: np.ndarray, lower: np.ndarray) -> np.ndarray:
+    def map_from(self, other: Band, values: np.ndarray, lower: np.ndarray) -> np.ndarray:
         """A map of `other` in this band's cells.
 
         `lower` is a straight line: per source column, the rows by which `other`'s retina is lower.

@@ -63,7 +63,7 @@ def reading(name: Path | str) -> Iterator[None]:
         raise InternalError(f"{name}: {error}") from None
     except EdemapError as error:
         raise ReadError(f"{name}: {error}") from None
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         raise ReadError(f"{name}: no such file or folder") from None
     except PermissionError:
         raise ReadError(f"{name}: permission to read it was denied") from None

@@ -28,7 +28,7 @@ def to_html(result: Result) -> str:
 
 def to_dataframe(
     result: Result, per: Literal["scan", "bscan"], center: str | tuple[float, float]
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """The scan's row of summary.csv, or a row per B-scan. What cannot be measured is NaN."""
     import pandas as pd
 

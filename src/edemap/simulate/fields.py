@@ -23,7 +23,7 @@ class Cut:
     eye: np.random.Generator
     grain: np.random.Generator
 
-    def fork(self) -> "Cut":
+    def fork(self) -> Cut:
         """The same cut with draws of its own, so that what uses it changes nothing else."""
         return replace(self, eye=self.eye.spawn(1)[0])
 

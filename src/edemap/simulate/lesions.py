@@ -48,7 +48,7 @@ class Lesions:
     """Radius in µm of a cyst that takes up the fovea's whole height, if there is one."""
 
     @classmethod
-    def none(cls, healthy: np.ndarray) -> "Lesions":
+    def none(cls, healthy: np.ndarray) -> Lesions:
         return cls(healthy.copy(), np.ones_like(healthy), np.zeros(healthy.shape[1]))
 
 

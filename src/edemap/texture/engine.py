@@ -64,9 +64,9 @@ class Maps(NamedTuple):
 class TextureModel:
     info: ModelInfo
     settings: TextureSettings
-    sessions: dict[str, "InferenceSession"] = field(repr=False)
+    sessions: dict[str, InferenceSession] = field(repr=False)
 
-    def with_overlap(self, pixels: int) -> "TextureModel":
+    def with_overlap(self, pixels: int) -> TextureModel:
         """The same model, with neighbouring windows sharing this many pixels of their width."""
         size = max(detector.size for detector in self.settings.detectors)
         if not 0 <= pixels < size:
@@ -138,7 +138,7 @@ class TextureModel:
         return draw_maps(self.settings, centers, scores, ilm, rpe, bscan.shape)
 
 
-def classify(session: "InferenceSession", table: np.ndarray) -> np.ndarray:
+def classify(session: InferenceSession, table: np.ndarray) -> np.ndarray:
     """A score per row of features. An SVM's kernel is only ever held for some of the rows."""
     scores = np.zeros(len(table), np.float32)
     for start in range(0, len(table), _ROWS_PER_RUN):

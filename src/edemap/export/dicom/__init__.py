@@ -47,7 +47,7 @@ def export(result: Result, measurements: Measurements, folder: Path) -> None:
             labels = layout.restore(result.labels)
             segmentation = make_segmentation(result, labels, frames, **_new_series(1001))
             report = make_report(result, measurements, instances, segmentation, **_new_series(1002))
-        except (AttributeError, TypeError, ValueError):
+        except AttributeError, TypeError, ValueError:
             # highdicom's own words would quote the field, which may name the patient.
             raise UsageError(
                 "the DICOM file's header is not valid enough to derive from; dciodvfy shows why"

@@ -43,7 +43,7 @@ class Design:
         """Where `names` lie in `ALL_FEATURES`."""
         return np.array([ALL_FEATURES.index(name) for name in self.names])
 
-    def variants(self) -> list["Design"]:
+    def variants(self) -> list[Design]:
         """This study with each feature set and each way of splitting."""
         pairs = product(get_args(Features), get_args(Folds))
         return [replace(self, features=features, folds=folds) for features, folds in pairs]

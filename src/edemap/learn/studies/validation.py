@@ -29,7 +29,7 @@ class Labelled:
     groups: np.ndarray = field(repr=False)
     """No fold splits a group."""
 
-    def take(self, rows: np.ndarray) -> "Labelled":
+    def take(self, rows: np.ndarray) -> Labelled:
         return Labelled(self.features[rows], self.positive[rows], self.groups[rows])
 
 

@@ -77,7 +77,7 @@ class Pool:
     seed: int
 
     @classmethod
-    def draw(cls, every: Windows, names: Sequence[str], size: int, seed: int) -> "Pool":
+    def draw(cls, every: Windows, names: Sequence[str], size: int, seed: int) -> Pool:
         plain = np.flatnonzero(every.labels == NONE)
         rows = np.union1d(
             thin(every, SELECTING, seed), plain[thin(every.take(plain), _PLAIN, seed)]

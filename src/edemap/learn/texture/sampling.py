@@ -60,7 +60,7 @@ class Windows:
     def __len__(self) -> int:
         return len(self.scan)
 
-    def take(self, rows: np.ndarray) -> "Windows":
+    def take(self, rows: np.ndarray) -> Windows:
         return Windows(self.views, self.scan[rows], self.centers[rows], self.labels[rows])
 
     def groups(self, by: Literal["patient", "image"] = "patient") -> np.ndarray:

@@ -32,7 +32,7 @@ class RetinaStrip:
     """From there to the grey level of the RPE, which counts as 1."""
 
     @classmethod
-    def of(cls, frame: Patch) -> "RetinaStrip":
+    def of(cls, frame: Patch) -> RetinaStrip:
         (ilm, rpe), rows = frame.lines, frame.centers[:, 0]
         first = max(int(min(ilm.min(), rows.min())) - _MARGIN, 0)
         pixels = frame.bscan[first : int(max(rpe.max(), rows.max())) + _MARGIN]

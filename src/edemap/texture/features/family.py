@@ -109,11 +109,11 @@ class Family:
     needs_retina: bool = False
 
     @classmethod
-    def of_parts(cls, label: str, *parts: Part, needs_retina: bool = False) -> "Family":
+    def of_parts(cls, label: str, *parts: Part, needs_retina: bool = False) -> Family:
         return cls(label, [name for part in parts for name in part.names], parts, needs_retina)
 
     @classmethod
-    def of_filters(cls, label: str, filters: dict[str, Callable[[Patch], np.ndarray]]) -> "Family":
+    def of_filters(cls, label: str, filters: dict[str, Callable[[Patch], np.ndarray]]) -> Family:
         """Filters that are each pooled to a mean and a deviation. All means come first."""
         parts = [Part((f"{name}_mean", f"{name}_sd"), run) for name, run in filters.items()]
         return cls(label, [part.names[which] for which in (0, 1) for part in parts], parts)
