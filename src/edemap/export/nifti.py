@@ -10,6 +10,7 @@ import numpy as np
 from edemap.errors import ReadError
 from edemap.readers.guard import reading
 from edemap.readers.volumes.voxels import ANATOMICAL, ITK_DEFAULT
+from edemap.redaction import redacted
 from edemap.result import Result
 from edemap.scan import Scan, VoxelGrid
 
@@ -26,9 +27,8 @@ def write_labels(labels: np.ndarray, scan: Scan, path: Path) -> None:
 
 def export(result: Result, _measurements: Measurements, folder: Path) -> None:
     """Write the image, the labels and each type's confidence, all in one grid."""
-    # A footer may name the patient.
     image = np.zeros_like(result.scan.pixels)
-    image[:, *result.panel] = result.scan.pixels[:, *result.panel]
+    image[:, *result.panel] = redacted(result)
     # Speckle hardly compresses, and trying takes longer than all the rest.
     _write(image, result.scan, folder / "image.nii.gz", level=0)
     write_labels(result.labels, result.scan, folder / "labels.nii.gz")

@@ -2,18 +2,16 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from edemap.edema import FLUID_TYPES
 from edemap.measurement.maps import label_counts
-from edemap.result import Result, Status
+from edemap.redaction import redacted
+from edemap.result import Result
 from edemap.scan import Spacing
 
 MAX_STRETCH = 3.1
 """Depth is drawn at most this many times larger than width, about as a Spectralis draws it."""
-
-_BLURRED_SIZE = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,20 +27,12 @@ class View:
 
 
 def view(result: Result, index: int, rows: slice | None = None) -> View:
-    """The panel of one B-scan, or some of the panel's rows.
-
-    An ungradable picture could be anything, such as a letter or a screenshot with a name in it,
-    so it is blurred past reading.
-    """
+    """The panel of one B-scan, or some of the panel's rows."""
     kept = range(*result.panel[0].indices(result.labels.shape[1]))[rows or slice(None)]
     columns = result.panel[1]
     part = index, slice(kept.start, kept.stop), columns
-    pixels = result.scan.pixels[part]
-    if result.status == Status.UNGRADABLE:
-        coarse = cv2.resize(pixels, (_BLURRED_SIZE, _BLURRED_SIZE), interpolation=cv2.INTER_AREA)
-        pixels = cv2.resize(coarse, pixels.shape[::-1], interpolation=cv2.INTER_CUBIC)
     return View(
-        pixels=pixels,
+        pixels=redacted(result)[index, rows or slice(None)],
         labels=result.labels[part],
         confidence={name: maps[part] for name, maps in result.confidence.items()},
         detections={name: maps[part] for name, maps in result.detections.items()},

@@ -15,6 +15,7 @@ from edemap.errors import ReadError, UsageError
 from edemap.measurement.schema import amount_name
 from edemap.readers.contents import check_size
 from edemap.readers.guard import reading
+from edemap.redaction import redacted
 from edemap.result import Result, Status
 from edemap.scan import Scan, VoxelGrid
 from edemap.storage.record import RECORD, Record, read_record
@@ -27,8 +28,7 @@ def write_arrays(result: Result, folder: Path) -> None:
     starts = np.r_[0, np.flatnonzero(labels[1:] != labels[:-1]) + 1]
     np.savez(
         folder / ARRAYS,
-        # The panel alone: a footer around it may show the patient's name.
-        pixels=result.scan.pixels[:, *result.panel],
+        pixels=redacted(result),
         ilm=result.ilm,
         rpe=result.rpe,
         run_labels=labels[starts],
