@@ -8,6 +8,7 @@ from edemap.simulate.cysts import carve_cysts, carve_foveal_cysts
 from edemap.simulate.fields import Cut, ramp
 from edemap.simulate.layers import Layer
 from edemap.simulate.lesions import Lesions
+from edemap.simulate.vessels import vessels
 
 
 def per_pixel(table: np.ndarray, depth: np.ndarray) -> np.ndarray:
@@ -35,13 +36,13 @@ def paint_healthy(cut: Cut, grey: np.ndarray, depth: np.ndarray, edges: np.ndarr
 
 
 def paint_vessels(cut: Cut, picture: np.ndarray, edges: np.ndarray, nasal: int) -> None:
-    """Retinal vessels and their shadows: small ones anywhere, trunks around the optic disc."""
-    eye, rows = cut.eye, np.arange(len(picture))[:, None]
-    small = [(eye.uniform(-7000, 7000), cut.between(12, 55)) for _ in range(eye.integers(4, 22))]
-    trunks = [(nasal * eye.normal(4700, 800), cut.between(40, 100)) for _ in range(eye.integers(6))]
-    for x, radius in small + trunks:
-        across, shade, sunk = cut.x - x - eye.uniform(-1, 1) * cut.y, eye.random(), eye.random()
-        hit = np.flatnonzero((np.abs(across) < radius) & (cut.distance() > 450))
+    """Retinal vessels and their shadows."""
+    rows = np.arange(len(picture))[:, None]
+    for across, radii, shade, sunk in vessels(cut, nasal):
+        hit = np.flatnonzero((np.abs(across) < radii) & (cut.distance() > 450))
+        if not len(hit):
+            continue
+        radius = radii[hit]
         chord = np.sqrt(radius**2 - across[hit] ** 2)
         surface = edges[Layer.NFL, hit]
         under = (rows - surface - sunk * (edges[Layer.GCL, hit] - surface)) * cut.axial - radius
