@@ -79,9 +79,10 @@ class Phantom:
         declared = {"stack": path.is_dir() and any(path.glob("*.png"))}
         bare = edemap.read(path, **declared)
         declared = {
-            "spacing": None if bare.spacing else known.spacing,
+            "spacing": None if bare.positions is not None else known.spacing,
             "eye": None if bare.eye else known.eye,
-            "stack": declared["stack"] or bare.oriented is None,
+            "stack": declared["stack"],
+            "order": None if bare.oriented else "superior-first",
         }
         return edemap.measure(self.seen_in(edemap.read(path, **declared)), self.center)
 

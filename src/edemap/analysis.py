@@ -1,5 +1,6 @@
 """From a scan to its maps."""
 
+from dataclasses import replace
 from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
@@ -9,12 +10,15 @@ import numpy as np
 from edemap import readers
 from edemap.model import Model, Prediction, locate, read_model
 from edemap.prepare import Prepared, prepare
+from edemap.readers.facts import contradict
 from edemap.result import Flag, Result, Status
 from edemap.retina.quality import center_hidden, cut_off, has_retina, weak_signal
 from edemap.runtime import Device
 from edemap.scan import Scan
 
 _FINDINGS = {"hole": Flag.MACULAR_HOLE, "membrane": Flag.MEMBRANE}
+_RETINA_UM = 110, 1100
+"""Beyond the median thickness of any scan, from the worst atrophy to the worst edema."""
 
 
 def load_model(model: str | Path = "neural", device: Device | str = Device.AUTO) -> Model:
@@ -37,7 +41,8 @@ def analyze(
 ) -> Result:
     """Map CME, DRT and SRD in a scan, a file, or a 2-D or 3-D array.
 
-    A picture with no retina in it gives a result whose status is "ungradable".
+    A picture with no retina in it gives a result whose status is "ungradable". A spacing that
+    the picture contradicts is dropped from the result's scan.
     """
     if isinstance(model, str | Path):
         model = load_model(model, device)
@@ -47,6 +52,11 @@ def analyze(
         scan = readers.read(scan)
     prepared = prepare(scan)
     found = model.predict(prepared)
+    while _contradicts(found, scan):
+        scan = contradict(scan)
+        spacing = scan.spacing if scan.pixel_um else None
+        prepared = replace(prepared, spacing=spacing, positions=scan.positions)
+        found = model.predict(prepared)
     gradable = has_retina(found.ilm, found.rpe)
     for maps in (found.labels, *found.confidence.values(), *found.detections.values()):
         maps[~gradable] = 0
@@ -80,6 +90,15 @@ def analyze(
         expected_error=found.expected_error,
         disc=None if disc is None else by_column(disc, False),
     )
+
+
+def _contradicts(found: Prediction, scan: Scan) -> bool:
+    """Whether the model finds the spacing wrong, or no retina could be that thick or thin."""
+    heights = (found.rpe - found.ilm)[has_retina(found.ilm, found.rpe)]
+    if not (scan.spacing and heights.size):
+        return False
+    thickness = np.nanmedian(heights) * scan.spacing.axial
+    return found.spacing_contradicted or not _RETINA_UM[0] < thickness < _RETINA_UM[1]
 
 
 def _flags(

@@ -31,7 +31,7 @@ def test_what_is_missing_for_which_measurement(tmp_path, capsys):
     missing = [line for line in out.splitlines() if line.startswith("  missing")]
     assert [line.split("give ")[1].strip(")").split()[0] for line in missing] == [
         "--spacing"
-    ] * 2 + ["--eye"]
+    ] * 2 + ["--order", "--eye"]
     assert "nasal and temporal" in missing[-1]
 
 

@@ -62,7 +62,7 @@ def test_pictures_are_separate_unless_stacked(tmp_path):
     assert found(tmp_path, stack=True) == [".", "volume.tif"]
     for scan in read_all(tmp_path, stack=True, spacing=(4, 12, 100)):
         assert np.array_equal(scan.pixels, SCAN.pixels)
-        assert (scan.oriented, scan.positions[-1]) == (True, 1100)
+        assert (scan.oriented, scan.positions[-1]) == (None, 1100)
 
 
 def test_a_wildcard_stands_for_its_folder(tmp_path):

@@ -18,7 +18,7 @@ from edemap.scan import Pattern
 SCAN = files.example()
 NO_SPACING = ("E2E", "IMG", "stack")
 NO_EYE_OR_DATE = ("NIfTI", "MetaImage", "TIFF", "stack")
-NO_ORIENTATION = ("FDA", "FDS", "IMG", "TIFF")
+NO_ORIENTATION = ("FDA", "FDS", "IMG", "TIFF", "stack")
 WITH_POSITIONS = ["DICOM", "DICOM, lines on a photograph", "DICOM, a file a B-scan", "VOL", "XML"]
 
 
@@ -61,10 +61,10 @@ def test_radial_scans_have_no_volume(kind, tmp_path):
 @pytest.mark.parametrize("write", [files.write_vol, files.write_dicom])
 def test_rasters_at_an_angle(write, tmp_path):
     def at(angle):
-        return read(write(SCAN, tmp_path / "scan", angle=angle), stack=True)
+        return read(write(SCAN, tmp_path / "scan", angle=angle))
 
     assert np.array_equal(at(180).pixels, SCAN.pixels[::-1, :, ::-1])
-    assert [at(angle).oriented for angle in (7, -7, 45, 90)] == [True, True, False, False]
+    assert [at(angle).angle for angle in (7, -20, 45, 90, -90)] == [7, -20, 45, 90, 90]
     assert at(45).spacing.between == pytest.approx(120)
 
 
@@ -157,7 +157,7 @@ def test_default_directions_and_spacing_are_not_taken_for_true(name, tmp_path):
     scan = read(path)
     assert (scan.spacing, scan.oriented) == (None, None)
     assert np.array_equal(scan.pixels, SCAN.pixels)
-    assert read(path, stack=True).oriented is True
+    assert read(path, order="superior-first").oriented is True
 
 
 @pytest.mark.parametrize("axes", [(0, 1, 2), (2, 1, 0), (1, 2, 0), (0, 2, 1)])
@@ -193,17 +193,6 @@ def test_tiff_calibrations(tmp_path):
     tifffile.imwrite(tmp_path / "b.tif", SCAN.pixels, imagej=True)
     assert read(tmp_path / "a.ome.tif").spacing == SCAN.spacing
     assert read(tmp_path / "b.tif").spacing is None
-
-
-def test_options_fill_gaps_but_never_contradict_a_device(tmp_path):
-    vol, nifti = files.WRITERS["VOL"](SCAN, tmp_path), files.WRITERS["NIfTI"](SCAN, tmp_path)
-    assert read(vol, spacing=(4.02, 12), eye="OD").spacing.axial == 4
-    with pytest.raises(ReadError, match="records the eye as OD, but OS"):
-        read(vol, eye="OS")
-    with pytest.raises(ReadError, match="lateral spacing as 12 µm, but 6 was given"):
-        read(vol, spacing=(4, 6))
-    scan = read(nifti, spacing=(2, 6, 50), eye="OS")
-    assert (scan.spacing, scan.eye, scan.positions[-1]) == (Spacing(2, 6, 50), Eye.OS, 200)
 
 
 def test_the_real_line_scan(data):

@@ -153,7 +153,7 @@ def test_decibels_and_standard_scores_span_the_grey_levels():
 
 def test_an_array_takes_spacing_and_eye():
     scan = from_array(np.stack([GREY] * 2), spacing=(4, 12, 100), eye="os")
-    assert (scan.spacing, scan.eye, scan.oriented) == (Spacing(4, 12, 100), Eye.OS, True)
+    assert (scan.spacing, scan.eye, scan.oriented) == (Spacing(4, 12, 100), Eye.OS, None)
 
 
 @pytest.mark.parametrize(

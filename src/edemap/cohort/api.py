@@ -76,8 +76,8 @@ def analyze_cohort(
     settings = RunOptions(
         *_checked_model(model, overlap),
         overlap=overlap,
-        spacing=readers.as_spacing(spacing),
-        eye=readers.as_eye(eye),
+        spacing=readers.Declared.of(spacing).spacing,
+        eye=readers.Declared.of(eye=eye).eye,
         stack=stack,
         center=parse_center(center),
         exports=parse_exports(exports),

@@ -22,7 +22,7 @@ from edemap.files.ownership import Fingerprint, digest, stamp
 from edemap.measurement import CenterChoice
 from edemap.model import Model
 from edemap.runtime import Device, thread_count
-from edemap.scan import Eye, Scan, Spacing
+from edemap.scan import Eye, Scan
 from edemap.storage.record import path_text
 
 # These would fail every later scan too, so they end the run.
@@ -36,7 +36,7 @@ class RunOptions:
     model: str | Path = field(repr=False)
     model_sha256: str
     overlap: int | None = None
-    spacing: Spacing | None = None
+    spacing: readers.SpacingLike = None
     eye: Eye | None = None
     stack: bool = False
     center: CenterChoice = "fovea"

@@ -15,7 +15,7 @@ def aligned_maps(result: Result, center: Center | None) -> dict[str, np.ndarray]
     scan, thickness = result.scan, thickness_map(result)
     if center is None or thickness is None or scan.spacing is None or scan.positions is None:
         return {}
-    if not scan.oriented:
+    if not (scan.oriented and scan.spacing.lateral):
         return {}
     offsets = (np.arange(MAP_PIXELS) - MAP_PIXELS // 2) * MAP_UM_PER_PIXEL
     y = offsets + center_position(scan, center)

@@ -69,7 +69,7 @@ def same_protocol(one: ScanInfo, other: ScanInfo) -> bool:
 
 def _sizes(scan: ScanInfo) -> list[float]:
     spacing = scan.spacing_um
-    sizes = [spacing.axial, spacing.lateral] if spacing else []
+    sizes = [spacing.axial, spacing.lateral or 0] if spacing else []
     return sizes + np.diff(scan.positions_um or []).tolist()
 
 

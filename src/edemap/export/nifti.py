@@ -78,8 +78,8 @@ def _grid(scan: Scan) -> VoxelGrid:
     if scan.grid:
         return scan.grid
     steps = np.full(3, 1000.0)
-    if scan.spacing:
-        steps[:2] = scan.spacing.lateral, scan.spacing.axial
+    if scan.pixel_um:
+        steps[1], steps[0] = scan.pixel_um
     if scan.positions is not None:
         first, last = scan.positions[[0, -1]].tolist()
         even, step = np.linspace(first, last, len(scan.positions), retstep=True)

@@ -60,6 +60,11 @@ def center_position(scan: Scan, center: Center) -> float:
     return float(np.interp(center.bscan, np.arange(len(scan.positions)), scan.positions))
 
 
+def grid_angle(scan: Scan, center: Center) -> float:
+    """Degrees by which the grid is turned clockwise in a map of (B-scan, column)."""
+    return center.angle - scan.angle
+
+
 def _middle_bscan(scan: Scan) -> float:
     indices = np.arange(len(scan.pixels))
     positions = indices if scan.positions is None else scan.positions

@@ -41,9 +41,14 @@ def strips(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def lay_grid(
-    positions: np.ndarray, x: np.ndarray, y_center: float, lateral: float, eye: Eye | None
+    positions: np.ndarray,
+    x: np.ndarray,
+    y_center: float,
+    lateral: float,
+    eye: Eye | None,
+    angle: float = 0,
 ) -> dict[str, Zone]:
-    """The zones over B-scans at `positions` and columns at `x`.
+    """The zones over B-scans at `positions` and columns at `x`, turned by `angle` from x to y.
 
     With no eye there are no nasal and temporal sectors.
     """
@@ -54,36 +59,45 @@ def lay_grid(
         # Rounding clears what is left over in the cells outside.
         return np.diff(corners[1] - corners[0]).round(3) + 0.0
 
+    quarters = round(angle / 90)
+    tilt = math.radians(angle - 90 * quarters)
     # The optic disc, and so the nasal side, is on the right in a right eye.
-    nasal = across > 0 if eye == Eye.OD else across < 0
-    corners = {name: _areas_to(across, down, radius) for name, radius in CIRCLES.items()}
+    right, left = ("nasal", "temporal") if eye == Eye.OD else ("temporal", "nasal")
+    names = np.roll([right, "inferior", left, "superior"], quarters)
+    corners = {name: _areas_to(across, down, radius, tilt) for name, radius in CIRCLES.items()}
     zones = {name: Zone(cells(corners[name][0]), math.pi * r**2) for name, r in CIRCLES.items()}
     for ring, (inner, outer) in RINGS.items():
         whole, level = corners[outer] - corners[inner]
-        sides = {"superior": (whole - level) * (down < 0), "inferior": (whole - level) * (down > 0)}
-        if eye:
-            sides |= {"nasal": level * nasal, "temporal": level * ~nasal}
+        upright = whole - level
+        parts = (
+            level * (across > 0),
+            upright * (down > 0),
+            level * (across < 0),
+            upright * (down < 0),
+        )
         area = (zones[outer].area - zones[inner].area) / 4
-        zones |= {f"{ring}_{side}": Zone(cells(part), area) for side, part in sides.items()}
+        zones |= {
+            f"{ring}_{side}": Zone(cells(part), area)
+            for side, part in zip(names, parts, strict=True)
+            if eye or side in ("superior", "inferior")
+        }
     return zones
 
 
-def _areas_to(x: np.ndarray, y: np.ndarray, radius: float) -> np.ndarray:
+def _areas_to(x: np.ndarray, y: np.ndarray, radius: float, tilt: float) -> np.ndarray:
     """How much of a disc, and of its left and right quadrants, the box from (0, 0) to (x, y) holds.
 
     The areas have the sign of x × y, so that the four corners of a cell give the area in it.
     """
     width, height = np.minimum(np.abs(x), radius), np.minimum(np.abs(y), radius)
+    sign, corner = np.sign(x) * np.sign(y), np.arctan2(height, width)
 
-    def under_rim(to: np.ndarray) -> np.ndarray:
-        return (to * np.sqrt(radius**2 - to**2) + radius**2 * np.arcsin(to / radius)) / 2
+    def swept(side: np.ndarray, to: np.ndarray) -> np.ndarray:
+        """The area that a ray sweeps from a side's normal on, out to that side or the rim."""
+        straight = np.minimum(to, np.arccos(side / radius))
+        return (side**2 * np.tan(straight) + radius**2 * (to - straight)) / 2
 
-    def up_to(height: np.ndarray) -> np.ndarray:
-        crossing = np.sqrt(radius**2 - height**2)
-        beyond = np.maximum(under_rim(width) - under_rim(crossing), 0)
-        return height * np.minimum(width, crossing) + beyond
-
-    low = np.minimum(height, radius / math.sqrt(2))
-    diagonal = np.minimum(width, low)
-    level = up_to(low) - diagonal * (low - diagonal / 2)
-    return np.array([up_to(height), level]) * np.sign(x) * np.sign(y)
+    cut, upper = math.pi / 4 + tilt * sign, swept(height, math.pi / 2 - corner)
+    level = swept(width, np.minimum(cut, corner)) + upper
+    level -= swept(height, math.pi / 2 - np.maximum(cut, corner))
+    return np.array([swept(width, corner) + upper, level]) * sign

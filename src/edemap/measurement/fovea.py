@@ -76,7 +76,7 @@ def find_fovea(result: Result, bscans: slice) -> tuple[float, float] | None:
     pixels = scan.pixels[bscans, :, columns]
     ilm, rpe = result.ilm[bscans, columns], result.rpe[bscans, columns]
     positions = np.zeros(1) if len(pixels) == 1 else scan.positions
-    if scan.spacing is None or positions is None:
+    if scan.spacing is None or scan.spacing.lateral is None or positions is None:
         return None
     height, width = np.ptp(positions), ilm.shape[1] * scan.spacing.lateral
     if width < _FIELD_UM[0] or max(height, width) > _FIELD_UM[1]:
@@ -142,6 +142,7 @@ def _inner_signs(
     # In a thin retina, the deeper bands reach the bright photoreceptors and RPE.
     outer = _DEPTHS_UM[:, -1:] > (rpe - ilm)[seen] * spacing.axial - _OUTER_BANDS_UM
     bands[outer] = np.minimum(bands[outer], _NUCLEAR_GREY)
+    assert spacing.lateral
     smooth = cv2.blur(bands, (round(_SPECKLE_UM / spacing.lateral) | 1, 1))
     # With this floor, a cyst counts as no darker than a nuclear layer.
     tissue = np.maximum(bands, _NUCLEAR_GREY)

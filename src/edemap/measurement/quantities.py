@@ -21,6 +21,7 @@ from edemap.measurement.schema import (
 )
 from edemap.measurement.survey import Survey
 from edemap.result import Result, Status
+from edemap.scan import Pattern
 
 _QUANTITIES: dict[str, Callable[[Survey], Value]] = {
     **{amount_name(kind, "px"): partial(Survey.pixels, kind=kind) for kind in TYPES},
@@ -46,11 +47,15 @@ NAMES = tuple(_QUANTITIES)
 """The measurements of a whole scan, in the order of summary.csv."""
 
 
-def measure(result: Result, center: str | tuple[float, float] = "fovea") -> Measurements:
+def measure(result: Result, center: str | tuple[float, float] | Center = "fovea") -> Measurements:
     """Thickness and edema, in total and on the ETDRS grid.
 
     `center` places the grid: "fovea", "scan" (its middle), or a (B-scan, column) counted from 0.
+    A `Center` also turns the grid of a raster.
     """
+    if isinstance(center, Center):
+        count = 1 if result.scan.pattern == Pattern.RASTER else len(result.flags)
+        return measure_around(result, [center] * count)
     choice = parse_center(center)
     gradable = result.status == Status.OK
     return measure_around(result, place_centers(result, choice) if gradable else [None])

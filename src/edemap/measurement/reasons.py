@@ -2,16 +2,20 @@
 
 from enum import StrEnum
 
+from edemap.scan import Scan
+
 
 class Reason(StrEnum):
     UNGRADABLE = "the scan is ungradable"
     NOT_ASSESSED = "the model does not assess this type"
     NO_OUTLINES = "the model marks regions with windows, not outlines, so they have no size"
     NO_SPACING = "no pixel spacing is known (give --spacing)"
+    NO_LATERAL = "only the axial spacing is known (give --spacing)"
+    CONTRADICTED = "the picture contradicts the spacing (give the right one with --spacing)"
     NO_BETWEEN = "no spacing between B-scans is known (give --spacing AXIAL,LATERAL,BETWEEN)"
     NO_EYE = "the eye is not known, so nasal and temporal cannot be told apart (give --eye)"
-    NOT_ORIENTED = "the file does not record which side is superior (--stack declares it)"
-    NOT_HORIZONTAL = "the B-scans are not horizontal, so the sectors cannot be named"
+    NOT_ORIENTED = "the file does not record which side is superior (give --order)"
+    NOT_HORIZONTAL = "the B-scans are vertical, and the file does not record their direction"
     NO_FOVEA = "no fovea was found (give --center)"
     NOT_A_VOLUME = "line and radial scans have no volume and no ETDRS grid"
     PER_BSCAN = "only given for each B-scan, in result.json"
@@ -23,6 +27,13 @@ class Reason(StrEnum):
 
 OTHER_KIND_OF_SCAN = (Reason.PER_BSCAN, Reason.HAS_CST)
 """Reasons that hold for every volume, and so tell nothing about this one."""
+
+
+def why_no_spacing(scan: Scan) -> Reason:
+    """For a scan that lacks its axial or its lateral spacing."""
+    if scan.spacing:
+        return Reason.NO_LATERAL
+    return Reason.CONTRADICTED if scan.provenance.contradicted else Reason.NO_SPACING
 
 
 class UnmeasurableError(Exception):

@@ -28,7 +28,9 @@ class Center(BaseModel):
 
     bscan: float
     column: float
-    method: Literal["fovea", "scan", "given"]
+    method: Literal["fovea", "scan", "given", "registered"]
+    angle: float = 0.0
+    """Degrees by which the grid is turned clockwise on the fundus, from the true directions."""
 
 
 class BScan(BaseModel):

@@ -5,11 +5,11 @@ from functools import cached_property
 import numpy as np
 
 from edemap.edema import FLUID_TYPES
-from edemap.measurement.center import center_position
+from edemap.measurement.center import center_position, grid_angle
 from edemap.measurement.cysts import cyst_sections
 from edemap.measurement.etdrs import CIRCLES, MIN_COVERAGE, SECTORS, Zone, lay_grid, strips
 from edemap.measurement.maps import label_counts, thickness_map
-from edemap.measurement.reasons import Reason, UnmeasurableError, known, require
+from edemap.measurement.reasons import Reason, UnmeasurableError, known, require, why_no_spacing
 from edemap.measurement.schema import Center
 from edemap.result import Result, Status
 from edemap.scan import Pattern, Spacing
@@ -126,7 +126,7 @@ class Survey:
     @cached_property
     def thickness_map(self) -> np.ndarray:
         self._gradable()
-        return known(thickness_map(self.result), Reason.NO_SPACING)
+        return known(thickness_map(self.result), why_no_spacing(self.scan))
 
     def _gradable(self) -> None:
         require(self.result.status == Status.OK, Reason.UNGRADABLE)
@@ -146,14 +146,14 @@ class Survey:
 
     def _offsets(self, center: Center | None) -> np.ndarray:
         """µm from the centre to each column."""
-        lateral = self._spacing.lateral
+        lateral = self._lateral
         return (
             np.arange(self.scan.pixels.shape[2]) - known(center, Reason.NO_FOVEA).column
         ) * lateral
 
     def _central_widths(self, bscan: int) -> np.ndarray:
         """µm of each column of a line scan that lie in its central millimetre."""
-        lateral = self._spacing.lateral
+        lateral = self._lateral
         inside = CIRCLES["1mm"] + lateral / 2 - np.abs(self._offsets(self.centers[bscan]))
         return np.clip(inside, 0, lateral)
 
@@ -170,17 +170,21 @@ class Survey:
     @property
     def _spacing(self) -> Spacing:
         self._gradable()
-        return known(self.scan.spacing, Reason.NO_SPACING)
+        return known(self.scan.spacing, why_no_spacing(self.scan))
+
+    @property
+    def _lateral(self) -> float:
+        return known(self._spacing.lateral, Reason.NO_LATERAL)
 
     @property
     def _pixel_area(self) -> float:
-        return self._spacing.axial * self._spacing.lateral
+        return self._spacing.axial * self._lateral
 
     @property
     def _positions(self) -> np.ndarray:
         self._gradable()
         require(self.scan.pattern == Pattern.RASTER, Reason.NOT_A_VOLUME)
-        require(self.scan.spacing, Reason.NO_SPACING)
+        require(self.scan.pixel_um, why_no_spacing(self.scan))
         return known(self.scan.positions, Reason.NO_BETWEEN)
 
     @cached_property
@@ -201,7 +205,8 @@ class Survey:
     def _zones(self) -> dict[str, Zone]:
         positions, center = self._positions, known(self.centers[0], Reason.NO_FOVEA)
         y = center_position(self.scan, center)
-        return lay_grid(positions, self._offsets(center), y, self._spacing.lateral, self.scan.eye)
+        x, angle = self._offsets(center), grid_angle(self.scan, center)
+        return lay_grid(positions, x, y, self._lateral, self.scan.eye, angle)
 
     @cached_property
     def _cysts(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -13,7 +13,6 @@ from edemap.plot.palettes import COLOUR_BLIND_SAFE, PAPERS, Palette, merged, on_
 from edemap.plot.sheet import GREY, WHITE, Sheet, resize
 from edemap.plot.view import View, key_bscan, retina_rows, row_height, view
 from edemap.result import Flag, Result
-from edemap.scan import Spacing
 
 __all__ = ["COLOUR_BLIND_SAFE", "PAPERS", "Palette", "draw_figure", "overlay", "write_figure"]
 
@@ -68,8 +67,8 @@ def draw_figure(result: Result, *, bscan: int | None = None, palette: Palette = 
         for name, box in zip(TYPES, small, strict=True):
             if name not in result.types:
                 _stamp(sheet, box, "Not assessed by this model")
-        if result.scan.spacing:
-            _scale_bars(sheet, first, shown, result.scan.spacing)
+        if result.scan.pixel_um:
+            _scale_bars(sheet, first, shown, *result.scan.pixel_um)
     if result.scan.simulated:
         sheet.tag("Simulated scan", first.x + first.width, first.y - 24, _SMALL, align=1)
 
@@ -170,10 +169,10 @@ def _trace(sheet: Sheet, box: _Box, shown: View) -> None:
         x = sheet.text(words, x + 44, y, _SMALL, GREY) + 24
 
 
-def _scale_bars(sheet: Sheet, box: _Box, shown: View, spacing: Spacing) -> None:
+def _scale_bars(sheet: Sheet, box: _Box, shown: View, axial: float, lateral: float) -> None:
     rows, columns = shown.pixels.shape
-    across = round(_SCALE_BAR_UM / spacing.lateral * box.width / columns)
-    down = round(_SCALE_BAR_UM / spacing.axial * box.height / rows)
+    across = round(_SCALE_BAR_UM / lateral * box.width / columns)
+    down = round(_SCALE_BAR_UM / axial * box.height / rows)
     if max(across, down) > box.height // 2:
         return
     x, y = box.x + 16, box.y + box.height - 16

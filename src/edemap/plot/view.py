@@ -59,7 +59,7 @@ def key_bscan(
 
 def row_height(spacing: Spacing | None) -> float:
     """How tall a pixel is drawn, as a multiple of its width."""
-    if spacing is None:
+    if not (spacing and spacing.lateral):
         return 1.0
     true = spacing.axial / spacing.lateral
     return float(np.clip(1.0, true, true * MAX_STRETCH))

@@ -44,7 +44,7 @@ def prepare(scan: Scan) -> Prepared:
         if blank is not None:
             valid = valid if valid.flags.writeable else valid.copy()
             valid[index] = ~blank
-    return Prepared(pixels, valid, panel, scan.spacing, scan.positions)
+    return Prepared(pixels, valid, panel, scan.spacing if scan.pixel_um else None, scan.positions)
 
 
 def _shared_panel(pixels: np.ndarray) -> Panel:

@@ -1,24 +1,29 @@
 """From files, folders and arrays to scans."""
 
+import datetime
+import warnings
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import TypedDict, Unpack
 
 import numpy as np
 
 from edemap.errors import ReadError, UsageError
-from edemap.readers.contents import Contents, NoScanError, PassedOver, Series, check_size
+from edemap.readers.contents import Contents, Failed, NoScanError, PassedOver, Series, check_size
 from edemap.readers.discovery import discover, files_of
+from edemap.readers.facts import Declared, SpacingLike, settle
 from edemap.readers.formats import identify, is_index
 from edemap.readers.guard import reading
 from edemap.readers.pictures.stack import stack_folder
 from edemap.readers.pixels import to_grey
-from edemap.scan import Eye, Scan, Spacing
+from edemap.scan import Eye, Order, Scan
 
 __all__ = [
     "Contents",
+    "Declared",
     "NoScanError",
-    "as_eye",
-    "as_spacing",
+    "SpacingLike",
     "discover",
     "files_of",
     "from_array",
@@ -27,85 +32,100 @@ __all__ = [
     "read_contents",
 ]
 
-SpacingLike = Spacing | tuple[float, ...] | None
-_SAME_SPACING = 0.02
+
+class Facts(TypedDict, total=False):
+    """What a user can declare of a scan. `read_all` says what each means."""
+
+    spacing: SpacingLike
+    eye: Eye | str | None
+    order: Order | str | None
+    date: datetime.date | None
+    overrule: str | Iterable[str]
 
 
-def read(
-    path: str | Path,
-    *,
-    spacing: SpacingLike = None,
-    eye: Eye | str | None = None,
-    stack: bool = False,
-) -> Scan:
+def read(path: str | Path, *, stack: bool = False, **facts: Unpack[Facts]) -> Scan:
     """The one scan in a file or folder. See `read_all` for the options."""
-    scans = read_all(path, spacing=spacing, eye=eye, stack=stack)
+    scans, failures = _read_units(Path(path), stack, facts)
+    if failures:
+        raise ReadError(f"{failures[0]}; edemap.read_all gives the other series")
     if len(scans) > 1:
         hint = ", or stack=True for pictures of one volume" if Path(path).is_dir() else ""
         raise ReadError(f"{path}: it holds {len(scans)} scans; use edemap.read_all{hint}")
     return scans[0]
 
 
-def read_all(
-    path: str | Path,
-    *,
-    spacing: SpacingLike = None,
-    eye: Eye | str | None = None,
-    stack: bool = False,
-) -> list[Scan]:
+def read_all(path: str | Path, *, stack: bool = False, **facts: Unpack[Facts]) -> list[Scan]:
     """Every macular scan in a file or folder. Raises `NoScanError` if there is none.
 
-    `spacing` (axial, lateral and, for a volume, between B-scans, in µm) and `eye` supply what
-    the file lacks; to contradict a device's own record is an error. `stack` says that the
-    pictures of a folder, or the frames of a file that records no orientation, are one volume:
-    superior first, each B-scan running left to right as on a fundus photograph.
+    These fill in what a file does not record:
+
+    - `spacing`: axial, lateral and, for a volume, between B-scans, in µm.
+    - `eye`: "OD" or "OS". To contradict the file is an error.
+    - `order`: "superior-first" or "inferior-first", with each B-scan running left to right as on
+      a fundus photograph. The scan is held superior first either way.
+    - `date`: the day of the exam.
+
+    `overrule` names those of them that replace the file's own. `stack` says that the pictures of
+    a folder are one volume. A damaged series in a file that has others gives a warning.
     """
-    path = Path(path)
-    units = discover([path], stack=stack) if path.is_dir() or is_index(path) else [path]
-    found = [read_contents(unit, spacing=spacing, eye=eye, stack=stack) for unit in units]
-    if scans := [scan for contents in found for scan in contents.scans]:
-        return scans
-    reasons = dict.fromkeys(over.reason for contents in found for over in contents.passed_over)
-    raise NoScanError(f"{path}: it holds {'; '.join(reasons) or 'no scan that edemap reads'}")
+    scans, failures = _read_units(Path(path), stack, facts)
+    for failure in failures:
+        warnings.warn(failure, stacklevel=2)
+    return scans
 
 
-def read_contents(
-    path: Path, *, spacing: SpacingLike = None, eye: Eye | str | None = None, stack: bool = False
-) -> Contents:
-    """The format, the scans and the series passed over of one path from `discover`."""
-    spacing, eye = as_spacing(spacing), as_eye(eye)
+def _read_units(path: Path, stack: bool, facts: Facts) -> tuple[list[Scan], list[str]]:
+    Declared.of(**facts)
+    reasons: list[str] = []
+    units: Iterable[Path] = [path]
+    if path.is_dir() or is_index(path):
+        units = discover([path], stack=stack, on_skip=lambda _, reason: reasons.append(reason))
+    found = {unit: read_contents(unit, **facts) for unit in units}
+    if scans := [scan for contents in found.values() for scan in contents.scans]:
+        failed = ((unit, each) for unit, contents in found.items() for each in contents.failed)
+        return scans, [f"{unit}: series {each.series}: {each.reason}" for unit, each in failed]
+    reasons += [over.reason for contents in found.values() for over in contents.passed_over]
+    held = "; ".join(dict.fromkeys(reasons)) or "no scan that edemap reads"
+    raise NoScanError(f"{path}: it holds {held}")
+
+
+def read_contents(path: Path, *, stack: bool = False, **facts: Unpack[Facts]) -> Contents:
+    """The format and all series of one path from `discover`. A folder is a stack."""
+    declared = Declared.of(**facts)
     with reading(path):
         if path.is_dir():
-            name, from_device = "stack of pictures", False
-            found: list[Series] = [Scan(stack_folder(files_of(path)))]
+            name = "stack of pictures"
+            found: list[Series] = [Scan(stack_folder(files_of(path)), oriented=None)]
         else:
             form = identify(path)
-            name, from_device = form.name, form.from_device
-            found = list(form.module.read(path)) or [PassedOver("no OCT series")]
-        scans, passed_over = [], []
+            name, found = form.name, list(form.module.read(path)) or [PassedOver("no OCT series")]
+        contents = Contents(name, [], [], [])
         for number, series in enumerate(found, 1):
             label = str(number) if len(found) > 1 else None
             if isinstance(series, PassedOver):
-                passed_over.append(replace(series, series=label))
-                continue
-            scan = replace(
-                series,
-                source=path,
-                series=f"{label}-{series.eye}" if label and series.eye else label,
-                oriented=True if stack and series.oriented is None else series.oriented,
-            )
-            scans.append(_with_spacing(_with_eye(scan, eye), spacing, from_device))
-    return Contents(name, scans, passed_over)
+                contents.passed_over.append(replace(series, series=label))
+            elif isinstance(series, Failed):
+                contents.failed.append(replace(series, series=label))
+            else:
+                label = f"{label}-{series.eye}" if label and series.eye else label
+                try:
+                    scan = settle(replace(series, source=path, series=label), declared)
+                except ReadError as error:
+                    contents.failed.append(Failed(str(error), label))
+                else:
+                    contents.scans.append(scan)
+        if contents.failed and not contents.scans:
+            raise ReadError("; ".join(dict.fromkeys(each.reason for each in contents.failed)))
+    return contents
 
 
-def from_array(
-    array: np.ndarray, *, spacing: SpacingLike = None, eye: Eye | str | None = None
-) -> Scan:
-    """A scan from a B-scan (row, column) or a volume (B-scan, row, column), superior first.
+def from_array(array: np.ndarray, **facts: Unpack[Facts]) -> Scan:
+    """A scan from a B-scan (row, column) or a volume (B-scan, row, column).
 
-    Either may have a last axis of up to four colour channels, and be of any numeric type.
+    Either may have a last axis of up to four colour channels, and be of any numeric type. See
+    `read_all` for the options.
     """
-    array = np.asarray(array)
+    declared, array = Declared.of(**facts), np.asarray(array)
     has_channels = array.ndim > 2 and array.shape[-1] <= 4
     if array.ndim - has_channels not in (2, 3) or not array.size:
         raise UsageError(f"an array of shape {array.shape} is neither a B-scan nor a volume")
@@ -115,43 +135,4 @@ def from_array(
         pixels = np.ascontiguousarray(to_grey(frames))
     except ReadError as error:
         raise UsageError(f"the array cannot be analysed: {error}") from None
-    return Scan(pixels, as_spacing(spacing), as_eye(eye))
-
-
-def _with_eye(scan: Scan, eye: Eye | None) -> Scan:
-    if eye and scan.eye and eye != scan.eye:
-        raise ReadError(f"it records the eye as {scan.eye}, but {eye} was given")
-    return replace(scan, eye=scan.eye or eye)
-
-
-def _with_spacing(scan: Scan, spacing: Spacing | None, from_device: bool) -> Scan:
-    if not spacing:
-        return scan
-    own = scan.spacing
-    if not (own and from_device):
-        between = spacing.between or (own.between if own else None)
-        return replace(scan, spacing=replace(spacing, between=between), positions=None)
-    for name, given in vars(spacing).items():
-        recorded = getattr(own, name)
-        if given and recorded and abs(given / recorded - 1) > _SAME_SPACING:
-            raise ReadError(
-                f"the device recorded its {name} spacing as {recorded:.4g} µm, "
-                f"but {given:.4g} was given; leave the spacing out for this file"
-            )
-    return replace(scan, spacing=replace(own, between=own.between or spacing.between))
-
-
-def as_spacing(spacing: SpacingLike) -> Spacing | None:
-    """Check a spacing as a user gives it."""
-    if spacing is None or isinstance(spacing, Spacing):
-        return spacing
-    if np.shape(spacing) not in ((2,), (3,)):
-        raise UsageError("spacing is (axial, lateral) or (axial, lateral, between), in µm")
-    return Spacing(*spacing)
-
-
-def as_eye(eye: Eye | str | None) -> Eye | None:
-    """Check an eye as a user gives it."""
-    if eye is not None and str(eye).upper() not in Eye.__members__:
-        raise UsageError(f"the eye is OD or OS, not {eye!r}")
-    return Eye(eye.upper()) if eye else None
+    return settle(Scan(pixels, oriented=None), declared)

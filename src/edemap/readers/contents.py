@@ -15,6 +15,9 @@ MAX_SIDE = 16384
 MAX_BSCAN_PIXELS = 2**25
 MAX_PIXELS = 2**29
 
+AXIAL_UM, LATERAL_UM, BETWEEN_UM = (0.2, 50), (0.5, 200), (1, 3000)
+"""The spacings that an OCT scan can have."""
+
 WRONG_COUNT = "it is inconsistent: it does not hold as many B-scans as it states"
 WRONG_SIZE = "it is inconsistent: its B-scans do not have the size it states"
 ANGIOGRAPHY = "an angiography series"
@@ -40,7 +43,15 @@ class PassedOver:
     series: str | None = None
 
 
-Series = Scan | PassedOver
+@dataclass(frozen=True)
+class Failed:
+    """A series that cannot be read, in a file whose others may be."""
+
+    reason: str
+    series: str | None = None
+
+
+Series = Scan | PassedOver | Failed
 
 
 @dataclass(frozen=True)
@@ -50,6 +61,7 @@ class Contents:
     format: str
     scans: list[Scan]
     passed_over: list[PassedOver]
+    failed: list[Failed]
 
 
 def check_size(count: int, rows: int, columns: int) -> None:
@@ -68,15 +80,31 @@ def check_size(count: int, rows: int, columns: int) -> None:
 
 
 @parsing()
-def stated_spacing(axial: float, lateral: float, between: float | None = None) -> Spacing | None:
+def stated_spacing(
+    axial: float, lateral: float | None, between: float | None = None
+) -> Spacing | None:
     """A header's spacing in µm, or None if no OCT device could have it.
 
     Writers that know no spacing store 0, or 1 of whatever the unit is.
     """
-    if not (0.2 <= axial <= 50 and 0.5 <= lateral <= 200) or np.allclose((axial, lateral), 1):
+    if not _within(axial, AXIAL_UM):
         return None
-    known = between is not None and 1 < between <= 3000 and abs(between - 1000) > 1e-3
+    if lateral is None:
+        return Spacing(float(axial), None)
+    placeholder = np.allclose((axial, lateral), 1)
+    if placeholder or not _within(lateral, LATERAL_UM) or is_swapped(axial, lateral):
+        return None
+    known = between and _within(between, BETWEEN_UM) and abs(between - 1000) > 1e-3
     return Spacing(float(axial), float(lateral), float(between) if between and known else None)
+
+
+def _within(step: float, limits: tuple[float, float]) -> bool:
+    return limits[0] < step <= limits[1]
+
+
+def is_swapped(axial: float, lateral: float) -> bool:
+    """Every device samples at least as finely in depth as across."""
+    return axial > 1.02 * lateral
 
 
 def eye_of(code: str) -> Eye | None:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,7 +23,11 @@ _LITTER = {"__macosx", "$recycle.bin", "@eadir", "system volume information"}
 
 
 def discover(
-    inputs: Iterable[str | Path], *, stack: bool = False, exclude: Path | None = None
+    inputs: Iterable[str | Path],
+    *,
+    stack: bool = False,
+    exclude: Path | None = None,
+    on_skip: Callable[[Path, str], object] = lambda *_: None,
 ) -> Iterator[Path]:
     """Each path to hand to `read_all`, once, leaving out the folder `exclude`.
 

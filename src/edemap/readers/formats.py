@@ -20,8 +20,6 @@ class Format:
     signatures: tuple[bytes, ...] = ()
     signature_at: int = 0
     is_picture: bool = False
-    from_device: bool = False
-    """The scanner recorded its spacing, which therefore cannot be overridden."""
     has_parts: bool = False
     """A scan may span several files. The module's `parts(path)` lists them."""
 
@@ -30,9 +28,7 @@ class Format:
         return import_module(f"edemap.readers.{self.module_name}")
 
 
-DICOM = Format(
-    "DICOM", "dicom.series", ".dcm .dicom", (b"DICM",), 128, from_device=True, has_parts=True
-)
+DICOM = Format("DICOM", "dicom.series", ".dcm .dicom", (b"DICM",), 128, has_parts=True)
 TIFF = Format(
     "TIFF", "pictures.tiff", ".tif .tiff", (b"II*\0", b"MM\0*", b"II+\0"), is_picture=True
 )
@@ -46,10 +42,10 @@ FORMATS = (
         (b"\x89PNG", b"\xff\xd8"),
         is_picture=True,
     ),
-    Format("Heidelberg VOL", "heidelberg.vol", ".vol", (b"HSF-OCT",), from_device=True),
-    Format("Heidelberg E2E", "heidelberg.e2e", ".e2e", (b"CMDb",), from_device=True),
-    Format("HEYEX XML", "heidelberg.heyex_xml", ".xml", from_device=True, has_parts=True),
-    Format("Topcon", "topcon", ".fda .fds", (b"FOCT",), from_device=True),
+    Format("Heidelberg VOL", "heidelberg.vol", ".vol", (b"HSF-OCT",)),
+    Format("Heidelberg E2E", "heidelberg.e2e", ".e2e", (b"CMDb",)),
+    Format("HEYEX XML", "heidelberg.heyex_xml", ".xml", has_parts=True),
+    Format("Topcon", "topcon", ".fda .fds", (b"FOCT",)),
     Format("Cirrus IMG", "zeiss_img", ".img"),
     Format("NIfTI", "volumes.nifti", ".nii .nii.gz"),
     Format("MetaImage", "volumes.metaimage", ".mhd .mha", has_parts=True),

@@ -8,8 +8,6 @@ import numpy as np
 from edemap.scan import Pattern, Scan
 
 _PARALLEL = math.sin(math.radians(2))
-_HORIZONTAL = math.cos(math.radians(10))
-"""Admits rasters tilted to the line from fovea to disc."""
 _ALIGNED = 0.05
 """How far, as a share of their length, B-scans may be shifted and still share a centre."""
 
@@ -26,11 +24,17 @@ class Layout:
     oriented: bool | None = None
     offsets: np.ndarray | None = None
     """A raster's distances from its first B-scan, in the unit of the lines."""
+    angle: float = 0.0
+    """As `Scan.angle`."""
 
     @property
     def step(self) -> float | None:
         """The mean distance between B-scans."""
         return None if self.offsets is None else float(np.diff(self.offsets).mean())
+
+    @property
+    def reversed(self) -> bool:
+        return bool(self.order[0] > self.order[-1])
 
     def arrange(self, bscans: np.ndarray) -> np.ndarray:
         """Reorder stored B-scans in place, a band at a time, which spares a second volume."""
@@ -60,6 +64,8 @@ class Layout:
             pattern=self.pattern,
             positions=positions,
             oriented=self.oriented,
+            angle=self.angle if self.oriented else 0.0,
+            reversed=self.reversed,
             device_lines=lines and (self.arrange(lines[0]), self.arrange(lines[1])),
         )
 
@@ -91,4 +97,5 @@ def lay_out(lines: np.ndarray) -> Layout | None:
     if len(lines) == 1 or np.diff(offsets).min() <= 0 or np.ptp(middles @ along) > slack:
         return as_stored(len(lines), Pattern.LINE)
     mirrored = directions[order] @ along < 0
-    return Layout(Pattern.RASTER, order, mirrored, bool(along[0] >= _HORIZONTAL), offsets)
+    angle = round(math.degrees(math.atan2(along[1], along[0])), 2) + 0.0
+    return Layout(Pattern.RASTER, order, mirrored, True, offsets, angle)

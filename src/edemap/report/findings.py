@@ -100,7 +100,7 @@ def _facts(result: Result) -> list[str]:
         scan.date.isoformat() if scan.date else "",
         f"{count} B-scans, {scan.pattern}" if count > 1 else "One B-scan",
     ]
-    if scan.spacing:
+    if scan.spacing and scan.spacing.lateral:
         lengths = [len(result.ilm[0, result.panel[1]]) * scan.spacing.lateral]
         lengths += [] if scan.positions is None else [np.ptp(scan.positions)]
         facts.append(" × ".join(f"{length / 1000:.1f}" for length in lengths) + " mm")
@@ -149,7 +149,7 @@ def _type(
 def _where(name: str, counts: np.ndarray, result: Result, measurements: Measurements) -> str:
     if len(counts) == 1:
         columns = np.count_nonzero(counts)
-        if result.scan.spacing and result.model.outlines:
+        if result.scan.spacing and result.scan.spacing.lateral and result.model.outlines:
             words = f"Across {columns * result.scan.spacing.lateral / 1000:.2f} mm"
         else:
             share = columns / np.count_nonzero(np.isfinite(result.ilm) | (counts > 0))

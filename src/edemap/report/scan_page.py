@@ -63,7 +63,7 @@ def _frame(result: Result, measurements: Measurements) -> tuple[front.MapPlaceme
     positions, starts, ends = _strips(scan)
     height = ends[-1] - starts[0]
     frame = front.MapPlacement((0, 0, front.SIDE, front.SIDE))
-    if scan.spacing and scan.positions is not None:
+    if scan.spacing and scan.spacing.lateral and scan.positions is not None:
         width = (columns.stop - columns.start) * scan.spacing.lateral
         if center:
             left = (columns.start - 0.5 - center.column) * scan.spacing.lateral

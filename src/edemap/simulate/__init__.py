@@ -64,6 +64,7 @@ def volume(
     visit, (count, rows, columns) = visit or Visit(), shape
     between = 6000 / (count - 1) if count > 1 else None
     spacing = spacing or Spacing(SPECTRALIS_ROW_UM * 496 / rows, 6000 / columns, between)
+    assert spacing.lateral
     step = spacing.between or between or 0
     across, down = np.random.default_rng([seed, 0]).uniform(-200, 200, 2) + visit.shift
     fovea = (

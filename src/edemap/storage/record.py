@@ -185,7 +185,7 @@ def summary_row(record: Record, name: str | None = None) -> dict[str, object]:
         "pattern": str(scan.pattern),
         "bscans": scan.shape[0],
         "axial_um": spacing and rounded(spacing.axial),
-        "lateral_um": spacing and rounded(spacing.lateral),
+        "lateral_um": spacing and spacing.lateral and rounded(spacing.lateral),
         "between_um": scan.between_um,
         "simulated": scan.simulated,
         "corrected": record.corrected,

@@ -26,7 +26,7 @@ def to_scale(
     The scale that is estimated where there is no spacing serves this resampling alone.
     """
     rows, columns = pixels.shape
-    if spacing:
+    if spacing and spacing.lateral:
         down = spacing.axial / SPECTRALIS_ROW_UM
         across = spacing.lateral / np.clip(spacing.lateral, *COLUMN_UM)
     else:

@@ -44,7 +44,8 @@ def export(result: Result, measurements: Measurements, folder: Path) -> None:
             instance.setdefault(keyword, "")
     with silence:
         try:
-            labels = layout.restore(result.labels)
+            turned = result.scan.reversed != layout.reversed
+            labels = layout.restore(result.labels[::-1] if turned else result.labels)
             segmentation = make_segmentation(result, labels, frames, **_new_series(1001))
             report = make_report(result, measurements, instances, segmentation, **_new_series(1002))
         except AttributeError, TypeError, ValueError:

@@ -49,4 +49,4 @@ def scan_of(voxels: np.ndarray, grid: VoxelGrid, oriented: bool) -> Scan:
     between, axial, lateral = np.linalg.norm(grid.affine[:3, grid.axes], axis=0) * 1000
     pixels = np.ascontiguousarray(to_uint8(grid.to_scan(voxels)))
     spacing = stated_spacing(axial, lateral, between if len(pixels) > 1 else None)
-    return Scan(pixels, spacing, oriented=oriented or None, grid=grid)
+    return Scan(pixels, spacing, oriented=oriented or None, grid=grid, reversed=0 in grid.flipped)
