@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from edemap.edema import LABELS, TYPES
+from edemap.layers import BOUNDARIES
 from edemap.model import ModelInfo
 from edemap.result import Flag, Result, Status
 from edemap.scan import Eye, Scan, Spacing
@@ -78,6 +79,12 @@ def cut(result, part):
         panel=(slice(0, labels.shape[1]), slice(0, labels.shape[2])),
         flags=result.flags[bscans],
     )
+
+
+def layered(result):
+    """The same result with all eight boundaries, ten rows apart but for the last."""
+    inner = {name: result.ilm + 10 * place for place, name in enumerate(BOUNDARIES)}
+    return replace(result, boundaries=inner | {"BM": result.rpe})
 
 
 def flagged(result, flag, *indices):

@@ -20,8 +20,8 @@ def row_of(result, name):
 
 @pytest.fixture
 def opened(visit, tmp_path):
-    def opened(rows, **options):
-        write_index(iter(rows), tmp_path / "index.html")
+    def opened(rows, passed_over=(), **options):
+        write_index(iter(rows), tmp_path / "index.html", passed_over)
         return visit(tmp_path / "index.html", **options)
 
     return opened
@@ -46,7 +46,7 @@ def lists(page, names):
 def test_failed_ungradable_and_doubtful_scans_are_one_click_away(opened, rows):
     page = opened(rows, viewport={"width": 768, "height": 960})
     assert page.evaluate("document.documentElement.scrollWidth") <= 768
-    expect(page.locator("#groups b")).to_have_text(["6", "3", "1", "1", "1", "1"])
+    expect(page.locator("#groups b:visible")).to_have_text(["6", "3", "1", "1", "1", "1"])
     groups = {"edema": "scan10 weak picture", "none": "scan9", "doubtful": "weak"}
     for group, names in (groups | {"ungradable": "blank", "failed": "broken"}).items():
         page.click(f"[data-group={group}]")
@@ -58,9 +58,9 @@ def test_failed_ungradable_and_doubtful_scans_are_one_click_away(opened, rows):
 def test_sorting_filtering_and_units(opened, rows):
     page = opened(rows)
     amounts = page.locator("#rows tr:has(a:text-is('picture')) .number")
-    expect(amounts).to_have_text(["1,200 px", "not assessed", "none", ""])
-    expect(page.locator("#rows tr:has-text('blank') .number")).to_have_text([""] * 4)
-    page.click("[data-sort=source]")
+    expect(amounts).to_have_text(["1,200 px", "1,200 px", "not assessed", "none", ""])
+    expect(page.locator("#rows tr:has-text('blank') .number")).to_have_text([""] * 5)
+    page.click("[data-sort=file]")
     lists(page, "blank broken picture scan9 scan10 weak")
     page.click("[data-sort=CME]")
     lists(page, "scan10 scan9 weak blank picture broken")
@@ -73,6 +73,36 @@ def test_sorting_filtering_and_units(opened, rows):
     page.click("#range")
     page.fill("#search", "OD signal")
     lists(page, "weak")
+
+
+def test_total_fluid_sorts_and_od_means_right_eyes(opened, rows):
+    left = row_of(made_up.flagged(made_up.volume(eye=made_up.Eye.OS), Flag.MODEL_UNSURE, 0), "good")
+    page = opened([*rows[1:3], left])
+    page.click("[data-sort=fluid]")
+    lists(page, "good weak scan9")
+    page.fill("#search", "OD")
+    lists(page, "weak scan9")
+
+
+def test_a_corrected_scan_is_not_doubtful_and_a_hidden_centre_is_not_healthy(opened, rows):
+    hidden = row_of(made_up.flagged(made_up.bscan(found=()), Flag.CENTER_HIDDEN, 0), "hidden")
+    review = {"review": "corrected", "reviewed_by": "Ann", "reviewed_at": "2027-01-02T10:00:00Z"}
+    page = opened([rows[2] | review, hidden])
+    expect(page.locator("#rows .status").first).to_contain_text("by Ann, 2027-01-02")
+    expect(page.locator("[data-group=none] b")).to_have_text("0")
+    page.click("[data-group=doubtful]")
+    lists(page, "hidden")
+
+
+def test_files_that_were_not_analysed_are_listed_and_no_folder_is_named(opened, rows):
+    folder = "/clinic/Doe Jane/"
+    failed = failed_row(Path(f"{folder}a.mhd"), f"{folder}a.mhd: {folder}a.raw is missing")
+    skipped = {"source": f"{folder}disc.vol", "series": None, "reason": "it holds a disc scan"}
+    page = opened([rows[0] | {"source": f"{folder}b.vol"}, failed], [skipped])
+    page.get_by_text("1 file was not analysed").click()
+    expect(page.locator("#skipped tr")).to_have_text("disc.volit holds a disc scan")
+    expect(page.locator("#rows .status").last).to_contain_text("a.raw is missing")
+    assert "Doe" not in page.content()
 
 
 def test_odd_names_stay_text_and_their_links_work(opened, tmp_path):

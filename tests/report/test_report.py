@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from edemap.report import front
 from edemap.result import Flag
 from edemap.scan import Eye, Pattern, Spacing
 
@@ -23,6 +24,7 @@ def opened(visit, report_of):
     def opened(result, **options):
         page = visit(report_of(result), **options)
         page.wait_for_selector("#stage[data-shown]")
+        page.evaluate("import('edemap/report.js').then(module => { self.viewer = module.viewer })")
         return page
 
     return opened
@@ -34,7 +36,7 @@ def shows(page, index):
 
 def on_screen(page, row, column):
     """Where the middle of a pixel of the panel is drawn."""
-    place, stage = page.evaluate("placement()"), page.locator("#stage").bounding_box()
+    place, stage = page.evaluate("viewer.placement()"), page.locator("#stage").bounding_box()
     x, y = place["x"] + (column + 0.5) * place["across"], place["y"] + (row + 0.5) * place["down"]
     return stage["x"] + x, stage["y"] + y
 
@@ -42,8 +44,8 @@ def on_screen(page, row, column):
 def colour_at(page, row, column):
     x, y = on_screen(page, row, column)
     script = """([x, y]) => {
-      const { left, top } = canvas.getBoundingClientRect();
-      return [...context.getImageData(x - left, y - top, 1, 1).data];
+      const { left, top } = viewer.canvas.getBoundingClientRect();
+      return [...viewer.context.getImageData(x - left, y - top, 1, 1).data];
     }"""
     return np.array(page.evaluate(script, [x, y])[:3])
 
@@ -67,6 +69,73 @@ def test_the_first_screen_of_a_laptop_holds_findings_flags_bscan_and_maps(opened
     page.click("[data-finding=SRD]")
     shows(page, 12)
     expect(page.locator("#flags")).to_be_hidden()
+
+
+def test_total_fluid_stands_beside_cst_and_centre_involvement(opened):
+    tiles = opened(made_up.volume()).locator(".tile .amount")
+    expect(tiles).to_contain_text(["320 µm", "98 nl", "Yes"])
+
+
+def test_a_map_marks_its_place_by_mouse_touch_and_key(opened):
+    page = opened(made_up.volume(), has_touch=True)
+    box = page.locator("[data-map=CME] image.papers").bounding_box()
+
+    def place(index, column):
+        x = box["x"] + box["width"] * (column + 0.5) / made_up.COLUMNS
+        return x, box["y"] + box["height"] * (index + 0.5) / made_up.COUNT
+
+    page.mouse.click(*place(8, 130))
+    expect(page.locator("#readout-index")).to_contain_text(re.compile(r"\[8, 100, 1(29|30|31)"))
+    expect(page.locator("#height-CME")).to_have_text("120 µm")
+    ring = page.locator("[data-map=CME] .position circle").bounding_box()
+    assert ring["x"] + ring["width"] / 2 == pytest.approx(place(8, 130)[0], abs=2)
+    page.touchscreen.tap(*place(12, 170))
+    expect(page.locator("#height-DRT")).to_have_text("80 µm")
+    page.focus("[data-map=DRT] svg")
+    for key in ["ArrowUp", *["ArrowRight"] * 4]:
+        page.keyboard.press(key)
+    shows(page, 11)
+    expect(page.locator("#height-DRT")).to_have_text("–")
+    page.focus("#bscan")
+    page.keyboard.press("Shift+ArrowUp")
+    expect(page.locator("#readout-index")).to_contain_text("[11, 98, 182]")
+
+
+def test_every_boundary_is_drawn_and_a_cut_off_retina_has_no_thickness(opened):
+    result = made_up.layered(made_up.bscan())
+    result.ilm[0, 200:] = 0
+    page = opened(result)
+    rows = [round(line[0, 60]) for line in result.boundaries.values()]
+    assert [hue(colour_at(page, row, 60)) != "grey" for row in rows] == [True] * 8
+    page.keyboard.press("l")
+    assert sum(hue(colour_at(page, row, 60)) != "grey" for row in rows) == 2
+    page.mouse.move(*on_screen(page, rows[2] + 3, 60))
+    expect(page.locator("#readout")).to_contain_text("INL40 µm")
+    page.mouse.move(*on_screen(page, 100, 220))
+    expect(page.locator("#readout-thickness")).to_have_text("cut off")
+
+
+def test_back_returns_to_the_same_bscan(opened, report_of):
+    page = opened(made_up.volume())
+    page.fill("#slider", "20")
+    shows(page, 20)
+    page.goto(report_of(made_up.bscan()).as_uri())
+    page.go_back()
+    shows(page, 20)
+    expect(page.locator("#slider")).to_have_value("20")
+
+
+def test_the_bars_of_a_few_bscans_fit_over_the_slider(opened):
+    page = opened(made_up.cut(made_up.volume(), np.s_[8:10, :, :]))
+    track, bars = (page.locator(name).last.bounding_box() for name in ("#track", "#profiles path"))
+    assert track["x"] < bars["x"] < bars["x"] + bars["width"] < track["x"] + track["width"]
+
+
+def test_the_thickness_scale_tells_a_dome_from_its_peak():
+    frame = front.MapPlacement((0, 0, 1, 1))
+    maps = [front.amount_map("thickness", np.full((1, 1), um), frame, {}) for um in (650, 800, 999)]
+    assert len({each.pictures["papers"][0] for each in maps}) == 3
+    assert len({each.ends for each in maps}) == 1
 
 
 def test_wheel_keys_slider_and_maps_step_through_bscans(opened):
@@ -106,7 +175,7 @@ def test_layers_opacity_lines_and_palette(opened):
     page.fill("#opacity", "100")
     assert colour_at(page, 110, 170).tolist() == [255, 35, 35]
     assert hue(colour_at(page, made_up.ILM, 90)) == "red"
-    page.uncheck("#lines")
+    page.select_option("#lines", "none")
     assert hue(colour_at(page, made_up.ILM, 90)) == "grey"
     page.check("#palette")
     assert colour_at(page, 110, 170).tolist() == [213, 94, 0]
@@ -131,9 +200,9 @@ def test_the_pointer_reads_confidence_in_the_grid_of_the_input_at_any_zoom(opene
         page.keyboard.press("+")
 
     page.keyboard.press("f")
-    fitted, held = page.evaluate("placement().across"), on_screen(page, 100, 128)
+    fitted, held = page.evaluate("viewer.placement().across"), on_screen(page, 100, 128)
     page.mouse.dblclick(*held)
-    assert page.evaluate("placement().across") == pytest.approx(3 * fitted)
+    assert page.evaluate("viewer.placement().across") == pytest.approx(3 * fitted)
     assert on_screen(page, 100, 128) == pytest.approx(held, abs=3)
     page.mouse.down()
     page.mouse.move(held[0] - 50, held[1] + 20)
@@ -148,11 +217,11 @@ def test_a_pinch_and_ctrl_with_the_wheel_zoom(opened):
         points = [{"id": side + 1, "x": x + side * reach, "y": y} for side in (-1, 1)]
         touches.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
     touches.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
-    assert page.evaluate("state.zoom") == pytest.approx(2, abs=0.05)
+    assert page.evaluate("viewer.zoom") == pytest.approx(2, abs=0.05)
     page.mouse.move(x, y)
     page.keyboard.down("Control")
     page.mouse.wheel(0, -100)
-    page.wait_for_function("() => state.zoom > 2.5")
+    page.wait_for_function("() => viewer.zoom > 2.5")
     shows(page, 9)
 
 
@@ -161,7 +230,7 @@ def test_front_maps_put_edema_values_and_letters_on_the_same_side(opened, eye, r
     page = opened(made_up.volume(eye=eye))
     value = page.locator(f"#etdrs tr:has(.DRT) [data-zone=inner_{right}]").inner_text()
     assert value == "50"
-    middle = page.locator("[data-map=DRT] circle").first.bounding_box()
+    middle = page.locator("[data-map=DRT] .etdrs circle").first.bounding_box()
     for words in value, right[0].upper():
         text = page.locator("[data-map=DRT] svg").get_by_text(words, exact=True)
         assert text.bounding_box()["x"] > middle["x"] + middle["width"]
@@ -213,10 +282,14 @@ def test_it_fits_a_tablet_and_prints_to_one_page(opened, make):
     result = made_up.flagged(make(simulated=True, eye=None), Flag.MODEL_UNSURE, 0)
     page = opened(result, viewport=TABLET, has_touch=True)
     assert page.evaluate("document.documentElement.scrollWidth") <= TABLET["width"]
+    assert page.locator(".scroll").evaluate_all(
+        "all => all.every(e => e.scrollWidth <= e.clientWidth)"
+    )
     page.touchscreen.tap(*on_screen(page, 80, 40))
     expect(page.locator("#readout-CME")).to_have_text("0.35")
     for paper in "A4", "Letter":
         assert len(re.findall(rb"/Type /Page\b", page.pdf(format=paper))) == 1
+        assert len(re.findall(rb"/Type /Page\b", page.pdf(format=paper, landscape=True))) == 2
 
 
 def test_without_scripts_it_still_shows_findings_and_a_bscan(visit, report_of):

@@ -47,6 +47,21 @@ def test_what_was_not_seen_is_never_called_healthy():
     assert {finding.value for finding in blank.types} == {"Not assessed"}
 
 
+@pytest.mark.parametrize("flag", [Flag.CENTER_HIDDEN, Flag.NO_RETINA])
+def test_no_edema_needs_a_centre_that_was_seen(flag):
+    stack, line = made_up.volume(found=(), spacing=None), made_up.bscan(found=())
+    for result in made_up.flagged(stack, flag, 12), made_up.flagged(line, flag, 0):
+        findings = findings_of(result)
+        assert findings.headline == "The centre was not seen, so edema cannot be ruled out."
+        assert {finding.value for finding in findings.types} == {"Not ruled out"}
+    assert findings_of(made_up.flagged(stack, flag, 0)).headline.startswith("No edema found")
+
+
+def test_a_hole_and_a_membrane_are_explained():
+    for flag, words in (Flag.MACULAR_HOLE, "open to the vitreous"), (Flag.MEMBRANE, "Pockets"):
+        assert words in findings_of(made_up.flagged(made_up.bscan(), flag, 0)).notes[0]
+
+
 def test_amounts_take_the_best_unit_that_can_be_measured():
     assert findings_of(made_up.volume()).types[0].value == "90 nl"
     assert findings_of(made_up.bscan(8)).types[0].value == "0.120 mm²"

@@ -34,12 +34,12 @@ def write_overview(store: Store, latest: Mapping[str, Entry]) -> Tally:
     store.save_state()
     tally = Tally()
     write_csv(_rows(store, latest, tally), store.staging / SUMMARY, COLUMNS)
-    write_index(_rows(store, latest, Tally()), store.staging / INDEX)
     passed_over = [
         {"source": source, "series": note.series, "reason": f"it holds {note.reason}"}
         for source, entry in store.state.listed.items()
         for note in entry.passed_over
     ]
+    write_index(_rows(store, latest, Tally()), store.staging / INDEX, passed_over)
     if passed_over:
         write_csv(passed_over, store.staging / PASSED_OVER)
         store.put(store.staging / PASSED_OVER)

@@ -8,15 +8,18 @@ from edemap.result import Result
 
 
 def thickness_map(result: Result) -> np.ndarray | None:
-    """µm from the ILM to Bruch's membrane, or None with no spacing.
+    """µm from the ILM to Bruch's membrane, as `thickness_rows`, or None with no spacing."""
+    spacing = result.scan.spacing
+    return None if spacing is None else thickness_rows(result) * spacing.axial
+
+
+def thickness_rows(result: Result, bscans: int | slice = slice(None)) -> np.ndarray:
+    """Rows from the ILM to Bruch's membrane.
 
     NaN where there is no retina, and where it runs off the top or bottom of the picture.
     """
-    if result.scan.spacing is None:
-        return None
-    rows = result.panel[0]
-    whole = (result.ilm > rows.start + 0.5) & (result.rpe < rows.stop - 1.5)
-    return np.where(whole, (result.rpe - result.ilm) * result.scan.spacing.axial, np.nan)
+    rows, ilm, rpe = result.panel[0], result.ilm[bscans], result.rpe[bscans]
+    return np.where((ilm > rows.start + 0.5) & (rpe < rows.stop - 1.5), rpe - ilm, np.nan)
 
 
 def label_counts(result: Result) -> dict[str, np.ndarray]:
@@ -30,15 +33,17 @@ def label_counts(result: Result) -> dict[str, np.ndarray]:
     return counts
 
 
-def height_maps(result: Result) -> dict[str, np.ndarray]:
+def height_maps(
+    result: Result, counts: dict[str, np.ndarray] | None = None
+) -> dict[str, np.ndarray]:
     """µm of each assessed type in each A-scan, NaN where there is no retina.
 
-    Empty with no spacing, and if the labels are not outlines.
+    Empty with no spacing, and if the labels are not outlines. `counts` saves counting again.
     """
     spacing = result.scan.spacing
     if spacing is None or not result.model.outlines:
         return {}
     return {
         kind: np.where(np.isfinite(result.ilm) | (count > 0), count * spacing.axial, np.nan)
-        for kind, count in label_counts(result).items()
+        for kind, count in (counts or label_counts(result)).items()
     }

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from edemap.edema import LABELS
+from edemap.layers import BOUNDARIES
 
 Colour = tuple[int, int, int]
 
@@ -19,6 +20,13 @@ class Palette:
     """OpenCV's number for the scale on which one type's confidence is shown."""
     span: tuple[int, int] = (0, 255)
     """The part of that scale that is used."""
+    outer_lines: str = "#fff"
+    """The CSS colour of the ILM and Bruch's membrane."""
+
+    def lines(self) -> dict[str, str]:
+        """The CSS colour of each boundary. Neighbours differ in lightness as well as in hue."""
+        inner = "#7fe7ff", "#e08bff", "#d9ffb0", "#ff9d80", "#8ffff0", "#f59bd0"
+        return dict(zip(BOUNDARIES, (self.outer_lines, *inner, self.outer_lines), strict=True))
 
     def hex(self, name: str) -> str:
         """A type's colour as CSS and Matplotlib take it."""
@@ -34,6 +42,7 @@ PAPERS = Palette(
     {"CME": (20, 100, 255), "DRT": (255, 35, 35), "SRD": (0, 215, 60)},
     cv2.COLORMAP_TURBO,
     (12, 228),
+    "#ffc85a",
 )
 """The Types paper's blue, red and green, with a scale that moves through hue."""
 

@@ -8,6 +8,7 @@ import numpy as np
 from edemap.edema import TYPES
 from edemap.measurement import Measurements
 from edemap.measurement.etdrs import SECTORS
+from edemap.measurement.reasons import Reason
 from edemap.measurement.schema import amount_name
 from edemap.report.pages import format_number
 from edemap.result import Flag, Result, Status
@@ -23,6 +24,18 @@ FLAG_WORDS = {
     Flag.MACULAR_HOLE: "Full-thickness macular hole",
     Flag.MEMBRANE: "Epiretinal membrane",
 }
+
+FLAG_NOTES = {
+    Flag.CENTER_HIDDEN: "A shadow or a blank hides part of the middle, and any edema under it.",
+    Flag.MACULAR_HOLE: (
+        "The hole is open to the vitreous, so it is not counted as fluid; cysts in its walls are. "
+        "Thickness there does not measure edema."
+    ),
+    Flag.MEMBRANE: (
+        "A membrane can thicken the retina with no edema. Pockets under it do not count as fluid."
+    ),
+}
+"""What a flag means for the numbers, where its name does not say."""
 
 EYES = {Eye.OD: "Right eye (OD)", Eye.OS: "Left eye (OS)", None: "Eye not known"}
 
@@ -52,7 +65,14 @@ class Findings:
     headline: str
     types: list[Finding]
     thickness: Finding
+    fluid: list[Finding]
+    """For a raster: the total, and whether the centre is involved."""
     flagged: list[Finding]
+    notes: list[str]
+
+    @property
+    def tiles(self) -> list[Finding]:
+        return [self.thickness, *self.fluid, *self.types]
 
 
 def describe(result: Result, measurements: Measurements, counts: dict[str, np.ndarray]) -> Findings:
@@ -64,7 +84,9 @@ def describe(result: Result, measurements: Measurements, counts: dict[str, np.nd
         headline=_headline(types, result, measurements),
         types=types,
         thickness=_thickness(result, measurements),
+        fluid=_fluid(measurements) if result.scan.pattern == Pattern.RASTER else [],
         flagged=[_flagged(flag, result) for flag in measurements.flags],
+        notes=[FLAG_NOTES[flag] for flag in measurements.flags if flag in FLAG_NOTES],
     )
 
 
@@ -120,6 +142,8 @@ def _headline(types: list[Finding], result: Result, measurements: Measurements) 
     gradable = sum(Flag.NO_RETINA not in flags for flags in result.flags)
     if found:
         words = f"{_listed(found, 'and')} found"
+    elif not _center_seen(result, measurements):
+        words = "The centre was not seen, so edema cannot be ruled out"
     else:
         words = f"No {_listed(assessed, 'or') if left_out else 'edema'} found"
         if gradable < len(result.flags):
@@ -129,13 +153,25 @@ def _headline(types: list[Finding], result: Result, measurements: Measurements) 
     return f"{words}. {_listed(left_out, 'and')} not assessed." if left_out else f"{words}."
 
 
+def _center_seen(result: Result, measurements: Measurements) -> bool:
+    if measurements["center_involved"] is not None:
+        return True
+    if measurements.reasons["center_involved"] == Reason.NOT_COVERED:
+        return False
+    third = len(result.flags) // 3 if result.scan.pattern == Pattern.RASTER else 0
+    middle = result.flags[third : len(result.flags) - third]
+    return not any({Flag.CENTER_HIDDEN, Flag.NO_RETINA}.intersection(flags) for flags in middle)
+
+
 def _type(
     name: str, counts: np.ndarray | None, result: Result, measurements: Measurements
 ) -> Finding:
     if counts is None or result.status == Status.UNGRADABLE:
         return Finding(name, "Not assessed")
     if not counts.any():
-        return Finding(name, "None found")
+        if _center_seen(result, measurements):
+            return Finding(name, "None found")
+        return Finding(name, "Not ruled out", "None in what was seen")
     amount, unit = next(
         (amount, unit)
         for key, unit in UNITS.items()
@@ -172,16 +208,41 @@ def _thickness(result: Result, measurements: Measurements) -> Finding:
     key = "cst_um" if raster else "central_thickness_um"
     name = "Central subfield thickness" if raster else "Central thickness"
     if measurements[key] is None:
-        reason = measurements.reasons[key]
-        return Finding(name, "Not measured", reason[0].upper() + reason[1:])
+        return _missing(name, key, measurements)
     center = measurements.center
     return Finding(
         name,
         format_number(measurements[key], unit="µm"),
-        f"ILM to Bruch’s membrane, around {_CENTERS[center.method]}" if center else "",
+        f"ILM to BM, around {_CENTERS[center.method]}" if center else "",
         present=True,
         bscan=round(center.bscan) if center else None,
     )
+
+
+def _fluid(measurements: Measurements) -> list[Finding]:
+    total, involved = measurements["fluid_nl"], measurements["center_involved"]
+    center = measurements.center
+    return [
+        _missing("Total fluid", "fluid_nl", measurements)
+        if total is None
+        else Finding(
+            "Total fluid", f"{format_amount(total, 'nl')} nl", "CME and SRD", present=True
+        ),
+        _missing("Centre involved", "center_involved", measurements)
+        if involved is None or center is None
+        else Finding(
+            "Centre involved",
+            "Yes" if involved else "No",
+            f"{'Fluid' if involved else 'No fluid'} in the central 1 mm",
+            present=True,
+            bscan=round(center.bscan),
+        ),
+    ]
+
+
+def _missing(name: str, key: str, measurements: Measurements) -> Finding:
+    reason = measurements.reasons[key]
+    return Finding(name, "Not measured", reason[0].upper() + reason[1:])
 
 
 def _flagged(flag: Flag, result: Result) -> Finding:

@@ -1,7 +1,7 @@
 """Maps of the retina seen from the front, as templates/front.html draws them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,7 +16,8 @@ SIDE = 200
 """The side of the square on which a map is drawn, in SVG units."""
 
 THICKNESS = "thickness"
-_THICKNESS_RANGE_UM = (150, 650)
+_THICKNESS_TICKS_UM = (150, 300, 600, 1200)
+"""One scale for every scan. It is logarithmic, so that it shows both a pit and a dome's peak."""
 _MAX_SPAN_WITH_VALUES_UM = 9600
 
 
@@ -56,6 +57,8 @@ class FrontMap:
     """x, y and text of each sector's value."""
     unit: str
     """Of `values`."""
+    ticks: tuple[int, ...] = ()
+    """Values at even steps between the ends of the colour bar."""
 
 
 def lay_out(
@@ -95,15 +98,17 @@ def amount_map(
     """Thickness, or the height of a type. The scale of a type ends at `top`, or fits the map."""
     low, high = 0.0, top or scale_end(heights)
     ends = "0", format_number(high, unit=unit)
+    ticks: list[int] = []
     if name == THICKNESS and unit == "µm":
-        low, high = _THICKNESS_RANGE_UM
-        ends = f"≤{low}", f"≥{high} µm"
+        thinnest, *ticks, thickest = _THICKNESS_TICKS_UM
+        ends = f"≤{thinnest}", f"≥{thickest} µm"
+        heights, high = np.log2(np.maximum(heights / thinnest, 1)), len(ticks) + 1
 
     def scale(palette: Palette) -> np.ndarray:
         return palette.scale() if name == THICKNESS else dark_to_bright(palette.colours[name])
 
     pictures = {key: _paint(heights, low, high, scale(each)) for key, each in PALETTES.items()}
-    return _front_map(name, pictures, ends, frame, measured)
+    return replace(_front_map(name, pictures, ends, frame, measured), ticks=tuple(ticks))
 
 
 def change_map(

@@ -2,6 +2,8 @@
 
 import base64
 import io
+import json
+import re
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -14,7 +16,7 @@ from PIL import Image
 
 from edemap import __version__
 from edemap.edema import FULL_NAMES
-from edemap.plot.palettes import PALETTES, PAPERS
+from edemap.plot.palettes import OPACITY, PALETTES, PAPERS
 
 
 def render(template: str, **context: Any) -> str:
@@ -54,6 +56,19 @@ def _asset(name: str) -> Markup:
 
 
 @cache
+def _import_map(*names: str) -> Markup:
+    """An import map that holds those modules of scripts/ themselves, and all that they import."""
+    sources: dict[str, bytes] = {}
+    wanted = list(names)
+    for name in wanted:
+        if name not in sources:
+            sources[name] = (files(__package__) / "scripts" / name).read_bytes()
+            wanted += re.findall(r'from "edemap/(.+)"', sources[name].decode())
+    imports = {f"edemap/{name}": data_uri(js, "text/javascript") for name, js in sources.items()}
+    return Markup(f'<script type="importmap">{json.dumps({"imports": imports})}</script>')
+
+
+@cache
 def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader(__package__),
@@ -63,7 +78,13 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(
-        asset=_asset, version=__version__, full_names=FULL_NAMES, palette=PAPERS, palettes=PALETTES
+        asset=_asset,
+        import_map=_import_map,
+        version=__version__,
+        full_names=FULL_NAMES,
+        palette=PAPERS,
+        palettes=PALETTES,
+        opacity=round(OPACITY * 100),
     )
     environment.filters["number"] = format_number
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}

@@ -1,43 +1,42 @@
-// The table of a run. `run` and `table` come from index.py. Only one page of rows is ever drawn.
+// The table of a run. Its data comes from index.py. Only one page of rows is ever drawn.
+
+import { all, byId, element, embedded, searchable, wordsOf } from "edemap/dom.js";
 
 const PAGE = 100;
 const THICKNESS_BIN = 50;
+const STANDINGS = ["accepted", "corrected", "ok", "doubtful", "ungradable", "rejected", "failed"];
+const KINDS = { ok: "", ungradable: "warn", failed: "bad" };
 
-const byId = (id) => document.getElementById(id);
-const all = (selector) => [...document.querySelectorAll(selector)];
-
-/** Children that are strings become text, so nothing in a file name is ever read as HTML. */
-function element(tag, properties, ...children) {
-  const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children.filter(Boolean));
-  return node;
-}
-
-const scans = table.map((values) => {
+const run = embedded("run");
+const scans = embedded("table").map((values) => {
   const scan = Object.fromEntries(run.columns.map((column, i) => [column, values[i]]));
-  scan.flags = scan.status === "ok" && scan.flags ? scan.flags.split(" ").map((flag) => run.flags[flag] ?? flag) : [];
-  scan.source ??= scan.name ?? "";
-  const standing = scan.flags.length ? "doubtful" : scan.status;
-  scan.text = [scan.source, scan.series, standing, scan.reason, scan.eye, scan.date, ...scan.flags].join("\n").toLowerCase();
-  scan.concern = ["ok", "doubtful", "ungradable", "failed"].indexOf(standing);
+  const flags = scan.status === "ok" && scan.flags ? scan.flags.split(" ") : [];
+  scan.centerHidden = scan.center_involved === null && flags.some((flag) => ["center_hidden", "no_retina"].includes(flag));
+  scan.flags = flags.map((flag) => run.flags[flag] ?? flag);
+  if (!STANDINGS.includes(scan.review)) scan.review = scan.corrected ? "corrected" : null;
+  scan.standing = scan.review ?? (flags.length ? "doubtful" : scan.status);
+  const names = [scan.file, scan.name, scan.series, scan.patient, scan.visit, scan.date];
+  scan.matches = searchable(names, [scan.standing, scan.reviewed_by, scan.reason, ...scan.flags], scan.eye);
   return scan;
 });
 const graded = scans.filter((scan) => scan.status === "ok");
 
-// The folder that all sources share says nothing about any one of them.
-const folderOf = (path) => path.match(/^(.*[\\/])?/s)[0];
-let root = folderOf(scans[0]?.source ?? "");
-for (const { source } of scans) while (!source.startsWith(root)) root = folderOf(root.slice(0, -1));
+function amount(scan, type, unit) {
+  if (type !== "fluid" || unit === "nl") return scan[`${type.toLowerCase()}_${unit}`];
+  const parts = run.fluid.map((each) => amount(scan, each, unit));
+  return parts.includes(null) ? null : parts.reduce((a, b) => a + b);
+}
 
-const amount = (scan, type, unit) => scan[`${type.toLowerCase()}_${unit}`];
-const hasEdema = (scan) => run.types.some((type) => amount(scan, type, "px") > 0);
+const hasEdema = (scan) => scan.review !== "rejected" && run.types.some((type) => amount(scan, type, "px") > 0);
 const countWith = (unit) => graded.filter((scan) => run.types.some((type) => amount(scan, type, unit) !== null)).length;
 
 const groups = {
   all: () => true,
   edema: hasEdema,
-  none: (scan) => scan.status === "ok" && !hasEdema(scan),
-  doubtful: (scan) => scan.flags.length > 0,
+  none: (scan) => scan.status === "ok" && scan.review !== "rejected" && !scan.centerHidden && !hasEdema(scan),
+  doubtful: (scan) => scan.standing === "doubtful",
+  reviewed: (scan) => ["accepted", "corrected"].includes(scan.review),
+  rejected: (scan) => scan.review === "rejected",
   ungradable: (scan) => scan.status === "ungradable",
   failed: (scan) => scan.status === "failed",
 };
@@ -49,9 +48,9 @@ const state = history.state ?? { group: "all", search: "", range: null, sort: nu
 if (!units.includes(state.unit)) state.unit = units.find((unit) => countWith(unit) > graded.length / 2) ?? "px";
 
 function valueOf(scan, key) {
-  if (run.types.includes(key)) return amount(scan, key, state.unit);
+  if (key === "fluid" || run.types.includes(key)) return amount(scan, key, state.unit);
   if (key === "thickness") return scan.cst_um ?? scan.central_thickness_um;
-  return key === "status" ? scan.concern : scan[key];
+  return key === "status" ? STANDINGS.indexOf(scan.standing) : scan[key];
 }
 
 const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 }).format;
@@ -64,8 +63,8 @@ const written = (value, unit) => `${(value < 10 ? short : whole)(value)} ${unit}
 // The table
 
 function chosenScans() {
-  const words = state.search.toLowerCase().split(" ").filter(Boolean);
-  return scans.filter((scan) => groups[state.group](scan) && words.every((word) => scan.text.includes(word)));
+  const words = wordsOf(state.search);
+  return scans.filter((scan) => groups[state.group](scan) && words.every(scan.matches));
 }
 
 function within({ key, low, high }, scan) {
@@ -83,7 +82,7 @@ function inOrder(one, other) {
 function amountCell(scan, type) {
   const [value, pixels] = [valueOf(scan, type), amount(scan, type, "px")];
   if (value) return element("td", { className: "number" }, written(value, unitOf(type)));
-  const words = pixels ? written(pixels, "px") : pixels === 0 ? "none" : "not assessed";
+  const words = pixels ? written(pixels, "px") : pixels === null ? "not assessed" : scan.centerHidden ? "none seen" : "none";
   return element("td", { className: "number muted" }, scan.status === "ok" && words);
 }
 
@@ -91,27 +90,29 @@ function row(scan) {
   const folder = scan.name && `./${scan.name.split("/").map(encodeURIComponent).join("/")}`;
   const link = (...children) => element(folder ? "a" : "b", folder ? { href: `${folder}/report.html` } : {}, ...children);
   const chip = (kind, words) => element("span", { className: `chip ${kind}` }, words);
-  const file = scan.source.slice(folderOf(scan.source).length);
-  const parent = folderOf(scan.source).slice(root.length);
-  const details = [scan.series && `series ${scan.series}`, scan.bscans > 1 && `${scan.bscans} B-scans`, parent];
+  const { file, review } = scan;
+  // The result's name tells apart files of one name, by their folders below the input.
+  const renamed = scan.name && !file.startsWith(scan.name) && scan.name;
+  const details = [scan.patient, scan.visit, scan.series && `series ${scan.series}`, scan.bscans > 1 && `${scan.bscans} B-scans`, renamed];
+  const signed = review && scan.reviewed_by && `by ${scan.reviewed_by}, ${scan.reviewed_at.slice(0, 10)}`;
   const thickness = valueOf(scan, "thickness");
   return element(
     "tr",
     {},
     element("td", {}, folder && link(element("img", { loading: "lazy", src: `${folder}/${run.thumbnail}`, alt: `Report of ${file}` }))),
-    element("td", { className: "file", title: scan.source }, link(file), element("div", { className: "muted" }, details.filter(Boolean).join(" · "))),
+    element("td", { className: "file" }, link(file), element("div", { className: "muted" }, details.filter(Boolean).join(" · "))),
     element(
       "td",
       { className: "status" },
-      !scan.flags.length && chip({ ok: "", ungradable: "warn", failed: "bad" }[scan.status], scan.status),
-      ...scan.flags.map((flag) => chip("warn", flag)),
+      review && chip(review === "rejected" ? "bad" : "good", review),
+      scan.standing in KINDS && chip(KINDS[scan.standing], scan.standing),
+      ...scan.flags.map((flag) => chip(review ? "" : "warn", flag)),
       scan.simulated && chip("", "simulated"),
-      scan.corrected && chip("", "corrected"),
-      element("div", { className: "muted" }, scan.reason?.replace(`${scan.source}: `, "")),
+      element("div", { className: "muted" }, [signed, scan.reason].filter(Boolean).join(" · ")),
     ),
     element("td", {}, scan.eye),
     element("td", { className: "date" }, scan.date),
-    ...run.types.map((type) => amountCell(scan, type)),
+    ...["fluid", ...run.types].map((type) => amountCell(scan, type)),
     element("td", { className: "number" }, thickness !== null && written(thickness, "µm")),
   );
 }
@@ -126,7 +127,7 @@ function binning(key) {
 
 function drawHistogram(figure, chosen) {
   const key = figure.dataset.histogram;
-  const known = chosen.map((scan) => valueOf(scan, key)).filter((value) => value !== null);
+  const known = chosen.filter((scan) => scan.review !== "rejected").map((scan) => valueOf(scan, key)).filter((value) => value !== null);
   const values = known.filter((value) => value > 0);
   const note = key === "thickness" ? `${whole(known.length)} measured` : `in ${whole(values.length)} of ${whole(known.length)}`;
   figure.querySelector(".note").textContent = known.length ? `${note} · ${unitOf(key)}` : "not measured";
@@ -195,11 +196,12 @@ for (const button of all("[data-group]")) {
   const count = scans.filter(groups[button.dataset.group]).length;
   button.firstElementChild.textContent = whole(count);
   button.disabled = !count;
+  button.hidden = !count && ["reviewed", "rejected"].includes(button.dataset.group);
   button.onclick = () => update({ group: button.dataset.group, range: null });
 }
 for (const button of all("[data-sort]")) {
   const { sort } = button.dataset;
-  const startsAscending = ["source", "eye", "date"].includes(sort);
+  const startsAscending = ["file", "eye", "date"].includes(sort);
   button.onclick = () => update({ sort, descending: sort === state.sort ? !state.descending : !startsAscending });
 }
 byId("unit").append(...units.map((unit) => new Option(run.units[unit], unit, false, unit === state.unit)));
