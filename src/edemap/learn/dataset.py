@@ -1,16 +1,17 @@
 """Labelled B-scans, from a `dataset.csv` or from folders of images and masks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from edemap import readers
 from edemap.edema import LABELS, TYPES
 from edemap.errors import DatasetError, EdemapError, UsageError
+from edemap.learn.data.lines import read_lines
 from edemap.learn.data.listing import Row, list_rows
 from edemap.readers.masks import Legend, choose_legend, codes_in, is_black_and_white, read_codes
 from edemap.scan import Scan, Spacing
@@ -34,6 +35,8 @@ class Sample:
     mask: Path | None = None
     spacing: Spacing | None = None
     legend: Legend | None = field(default=None, repr=False, compare=False)
+    lines: dict[str, np.ndarray] = field(default_factory=dict, repr=False, compare=False)
+    """Boundaries by name, as a float32 row for each column of the image. NaN is not known."""
 
     def read(self) -> tuple[Scan, np.ndarray]:
         """The scan, and its mask as uint8 label values of the same shape, (1, row, column)."""
@@ -56,7 +59,7 @@ def load_dataset(
         raise UsageError(f"the mask type must be one of {', '.join(TYPES)}, not {mask_type}")
     rows, problems = list_rows(path)
     wanted = _in_split(path, rows, split) if rows else []
-    codes, faults = _survey(rows, wanted)
+    codes, lines, faults = _survey(rows, wanted)
     problems += faults
 
     if not mask_type and is_black_and_white(codes.values()):
@@ -88,11 +91,11 @@ def load_dataset(
             return found if mask_type else row.labelled or found
         return TYPES if row.diagnosis == NORMAL else ()
 
+    def known(row: Row) -> dict[str, Any]:
+        return {"labelled": labelled(row), "lines": lines.get(row, {})}
+
     names = dict(zip(rows, _names([row.image for row in rows]), strict=True))
-    return [
-        Sample(names[row], **vars(replace(row, labelled=labelled(row))), legend=legend)
-        for row in wanted
-    ]
+    return [Sample(names[row], **vars(row) | known(row), legend=legend) for row in wanted]
 
 
 def scoring_split(path: str | Path, asked: str | None) -> tuple[str | None, list[str]]:
@@ -134,15 +137,19 @@ def _in_split(path: Path, rows: list[Row], split: str | None) -> list[Row]:
     return kept
 
 
-def _survey(rows: list[Row], wanted: list[Row]) -> tuple[dict[Path, set[int]], list[str]]:
-    """The codes in every mask, since all splits share one legend, and the wanted rows' faults."""
-    codes, problems = {}, []
+def _survey(
+    rows: list[Row], wanted: list[Row]
+) -> tuple[dict[Path, set[int]], dict[Row, dict[str, np.ndarray]], list[str]]:
+    """The codes in every mask, since all splits share one legend; wanted lines; and faults."""
+    codes, lines, problems = {}, {}, []
     checked = set(wanted)
     for row in rows:
         shapes, faults = [], []
         try:
             if row in checked:
                 shapes.append(_image_shape(row.image))
+                if row.lines:
+                    lines[row] = read_lines(row.lines, shapes[0])
         except EdemapError as error:
             faults.append(str(error))
         try:
@@ -157,7 +164,7 @@ def _survey(rows: list[Row], wanted: list[Row]) -> tuple[dict[Path, set[int]], l
             faults.append(f"{row.mask}: {mask_size} pixels, but its image is {image_size}")
         if row in checked:
             problems += faults
-    return codes, problems
+    return codes, lines, problems
 
 
 def _image_shape(path: Path) -> tuple[int, ...]:

@@ -11,7 +11,17 @@ from edemap.errors import DatasetError, UsageError
 from edemap.files.tables import read_table
 from edemap.scan import Spacing
 
-_COLUMNS = ("image", "mask", "patient", "split", "labelled", "diagnosis", "axial_um", "lateral_um")
+_COLUMNS = (
+    "image",
+    "mask",
+    "patient",
+    "split",
+    "labelled",
+    "diagnosis",
+    "axial_um",
+    "lateral_um",
+    "lines",
+)
 _LITTER = ("thumbs.db", "desktop.ini")
 
 
@@ -24,6 +34,7 @@ class Row:
     diagnosis: str | None = None
     labelled: tuple[str, ...] | None = None
     spacing: Spacing | None = None
+    lines: Path | None = None
 
 
 def list_rows(path: Path) -> tuple[list[Row], list[str]]:
@@ -116,6 +127,7 @@ def _row(cells: dict[str, str], folder: Path) -> Row:
         diagnosis=word("diagnosis").upper() or None,
         labelled=tuple(name for name in TYPES if name in named) or None,
         spacing=_spacing(cells.get("axial_um", ""), cells.get("lateral_um", "")),
+        lines=file("lines") if cells.get("lines") else None,
     )
 
 
