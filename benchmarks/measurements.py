@@ -11,8 +11,8 @@ import edemap
 from benchmarks._phantom import Phantom, result_of
 from benchmarks._tools import data_folder, table, timed
 from edemap import simulate
+from edemap.export.labels import write_labels
 from edemap.measurement import thickness_map
-from edemap.saving import write_labels
 from edemap.scan import Eye, Scan, Spacing
 from edemap.storage.arrays import write_arrays
 from edemap.storage.record import make_record, write_record

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from edemap.readers import read_all as read_all
     from edemap.result import Result as Result
     from edemap.review.correction import correct as correct
+    from edemap.review.editing import Edit as Edit
+    from edemap.review.editing import Review as Review
     from edemap.saving import save as save
     from edemap.scan import Eye as Eye
     from edemap.scan import Scan as Scan
@@ -39,6 +41,8 @@ _HOMES = {
     "FEATURE_NAMES": "texture.features",
     "Measurements": "measurement",
     "Result": "result",
+    "Edit": "review.editing",
+    "Review": "review.editing",
     "Scan": "scan",
     "Spacing": "scan",
     "analyze": "analysis",

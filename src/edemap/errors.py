@@ -18,6 +18,10 @@ class ReadError(EdemapError):
     """A scan or a stored result cannot be read."""
 
 
+class StaleEditError(EdemapError):
+    """Someone changed a result after the editor last saw it."""
+
+
 class ModelError(EdemapError):
     """A model file is missing, damaged or of a later format."""
 

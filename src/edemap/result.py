@@ -1,5 +1,7 @@
 """What analysis finds in a scan."""
 
+import datetime
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Literal
@@ -35,6 +37,27 @@ class Flag(StrEnum):
     MEMBRANE = "epiretinal_membrane"
 
 
+class ReviewState(StrEnum):
+    UNREVIEWED = "unreviewed"
+    ACCEPTED = "accepted"
+    CORRECTED = "corrected"
+    REJECTED = "rejected"
+
+
+@dataclass(frozen=True)
+class ReviewStatus:
+    """What graders have made of a result."""
+
+    state: ReviewState = ReviewState.UNREVIEWED
+    by: str = ""
+    at: datetime.datetime | None = None
+    note: str = ""
+    done: bool = False
+    """A grader has accepted or rejected it as it now is. One who is still editing has not."""
+    step: int = 0
+    """The number of steps in its history."""
+
+
 @dataclass(frozen=True, eq=False)
 class Result(Traced):
     """Maps of one scan. Arrays are (B-scan, row, column), in the scan's own pixel grid."""
@@ -43,9 +66,9 @@ class Result(Traced):
     model: ModelInfo
     labels: np.ndarray = field(repr=False)
     """uint8: 0 none, 1 CME, 2 DRT, 3 SRD."""
-    confidence: dict[str, np.ndarray] = field(repr=False)
+    confidence: Mapping[str, np.ndarray] = field(repr=False)
     """float32 in 0..1 per type. A type that the model does not assess has no key."""
-    detections: dict[str, np.ndarray] = field(repr=False)
+    detections: Mapping[str, np.ndarray] = field(repr=False)
     """bool per type: every candidate, before clean-up."""
     boundaries: dict[str, np.ndarray] = field(repr=False)
     """float32 (B-scan, column) rows by name, from the top down, NaN where there is no retina.
@@ -58,7 +81,8 @@ class Result(Traced):
     status: Status = Status.OK
     reason: str = ""
     corrected: bool = False
-    """True if `labels` were edited after analysis."""
+    """True if a person changed the labels, lines or centre after analysis."""
+    review: ReviewStatus = field(default_factory=ReviewStatus)
     expected_error: np.ndarray | None = field(default=None, repr=False)
     """float32 per B-scan, if the model can tell: the area that is likely to be wrongly labelled, or
     on the wrong side of the ILM or Bruch's membrane, in pixels of 45 µm²."""

@@ -2,21 +2,32 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
 from importlib import import_module
+from itertools import count
+from operator import attrgetter
 from pathlib import Path
 
-import cv2
+import numpy as np
 
-from edemap.errors import UsageError
-from edemap.export import nifti
-from edemap.files.drafts import draft_in
+from edemap.errors import ReadError, UsageError
+from edemap.export.labels import read_labels, write_labels
+from edemap.export.layer_map import layer_map
+from edemap.files.drafts import draft_folder, draft_in
+from edemap.files.ownership import Fingerprint
 from edemap.measurement import measure
 from edemap.plot import THUMBNAIL, write_figure, write_thumbnail
 from edemap.report.scan_page import write_report
 from edemap.result import Result, Status
 from edemap.runtime import thread_count
-from edemap.storage.arrays import write_arrays
-from edemap.storage.record import RECORD, Record, make_record, write_record
+from edemap.storage.arrays import ARRAYS, write_arrays
+from edemap.storage.folder import ResultFolder, locked
+from edemap.storage.receipts import Receipt
+from edemap.storage.record import RECORD, Record, make_record, read_record, write_record
+
+FILES = (RECORD, ARRAYS, "report.html", "maps.png", THUMBNAIL)
+"""What a result folder holds, beside its labels and exports."""
 
 # Each module has `export(result, measurements, folder)`, which raises UsageError, before it writes
 # anything, if the export does not suit the scan.
@@ -59,6 +70,17 @@ def write_files(
     result: Result, record: Record, folder: Path, exports: str | Iterable[str] = ()
 ) -> Record:
     """Write a result that is already measured. result.json comes last."""
+    if result.status == Status.OK:
+        write_arrays(result, folder)
+    write_derived(result, record, folder, exports)
+    write_record(record, folder)
+    return record
+
+
+def write_derived(
+    result: Result, record: Record, folder: Path, exports: str | Iterable[str] = ()
+) -> None:
+    """Write the files that follow from a result, and note them in its record."""
     names = parse_exports(exports)
     tasks: list[Callable[[], None]] = [
         lambda: write_report(result, record.measurements, folder / "report.html"),
@@ -66,10 +88,9 @@ def write_files(
         lambda: write_thumbnail(result, folder / THUMBNAIL),
         lambda: write_labels(result, folder),
     ]
-    if result.status == Status.OK:
-        tasks.append(lambda: write_arrays(result, folder))
     with ThreadPoolExecutor(thread_count()) as pool:
         list(pool.map(lambda task: task(), tasks))
+    record.exports, record.skipped_exports, record.files_step = {}, {}, record.review.step
     for name in names:
         before = set(folder.iterdir())
         try:
@@ -77,8 +98,65 @@ def write_files(
             record.exports[name] = sorted(file.name for file in set(folder.iterdir()) - before)
         except UsageError as error:
             record.skipped_exports[name] = str(error)
-    write_record(record, folder)
-    return record
+
+
+def refresh_result(folder: str | Path) -> None:
+    """Bring a result's report, pictures, labels and exports up to its last step, if they lag.
+
+    Graders may go on editing meanwhile. The files then stay behind, for the next call.
+    """
+    stored = ResultFolder(Path(folder))
+    if stored.record.files_step != stored.record.review.step:
+        rewrite(stored, stored.record.model_copy())
+
+
+def rewrite(stored: ResultFolder, record: Record) -> None:
+    """Write all files of a stored result anew, under `record`."""
+    folder, result = stored.path, stored.result()
+    receipt = Receipt.load(folder)
+    source = receipt.source if receipt else record.scan.source
+    if source:
+        result = replace(result, scan=replace(result.scan, source=Path(source)))
+    with draft_folder(folder) as draft:
+        write_derived(result, record, draft, [*record.exports, *record.skipped_exports])
+        if stored.model_result.status == Status.OK and (record.corrected or stored.has_own_arrays):
+            write_arrays(result, draft)
+        with locked(folder):
+            if read_record(folder) != stored.record:
+                return
+            if (draft / ARRAYS).exists():
+                stored.keep_model_arrays()
+            stored.keep_history()
+            written = [file.name for file in draft.iterdir()]
+            exported = set().union(*stored.record.exports.values())
+            for name in {"labels.png", "labels.nii.gz", "layers.nii.gz"} & set(written):
+                _keep_if_edited(folder / name, stored, result)
+            for name in written:
+                (draft / name).replace(folder / name)
+            for name in exported.difference(written):
+                (folder / name).unlink(missing_ok=True)
+            write_record(record, folder, sync=True)
+            if receipt := Receipt.load(folder):
+                for name in exported:
+                    receipt.files.pop(name, None)
+                receipt.files |= {n: Fingerprint.of([folder / n]) for n in (*written, RECORD)}
+                receipt.save(folder)
+
+
+def _keep_if_edited(path: Path, stored: ResultFolder, now: Result) -> None:
+    """Rename a label image that someone has edited in place, and not yet handed to `correct`."""
+    if not path.exists():
+        return
+    of = layer_map if path.name.startswith("layers") else attrgetter("labels")
+    with suppress(ReadError):
+        found = read_labels(path, now.scan)
+        steps = range(stored.record.files_step, stored.history.length + 1)
+        results = map(stored.result, dict.fromkeys([steps[0], *reversed(steps)]))
+        if any(np.array_equal(found, of(result)) for result in results):
+            return
+    stem, _, suffix = path.name.partition(".")
+    names = (f"{stem}.kept{-number or ''}.{suffix}" for number in count())
+    path.rename(next(kept for name in names if not (kept := path.with_name(name)).exists()))
 
 
 def parse_exports(exports: str | Iterable[str]) -> tuple[str, ...]:
@@ -88,15 +166,3 @@ def parse_exports(exports: str | Iterable[str]) -> tuple[str, ...]:
     if unknown := sorted(names - EXPORTS.keys()):
         raise UsageError(f"unknown export {', '.join(unknown)}; choose from {', '.join(EXPORTS)}")
     return tuple(name for name in EXPORTS if name in names)
-
-
-def labels_name(bscans: int) -> str:
-    return "labels.png" if bscans == 1 else "labels.nii.gz"
-
-
-def write_labels(result: Result, folder: Path) -> None:
-    path = folder / labels_name(len(result.labels))
-    if path.suffix == ".png":
-        path.write_bytes(cv2.imencode(".png", result.labels[0])[1].tobytes())
-    else:
-        nifti.write_labels(result.labels, result.scan, path)

@@ -6,11 +6,12 @@ from pathlib import Path
 import pytest
 from cohort_files import picture, results, snapshot, summary
 
+import edemap
 from edemap import saving
 from edemap.cohort import refresh
 from edemap.cohort.store import Store
 from edemap.errors import UsageError
-from edemap.storage.record import read_record, write_record
+from edemap.storage.record import read_record
 
 
 def test_a_rerun_changes_nothing(run, analysed, scans, out):
@@ -125,7 +126,7 @@ def test_a_users_folders_files_and_edits_are_kept(run, scans, out):
 
 def test_a_correction_reaches_the_summary_and_outlasts_reruns(run, analysed, scans, out):
     run(scans)
-    write_record(read_record(out / "a").model_copy(update={"corrected": True}), out / "a")
+    edemap.Review(out / "a").apply(edemap.Edit(center="scan"), by="Ann")
     refresh(out)
     assert [row["corrected"] for row in summary(out)] == ["true", "false"]
     assert run(scans).reused == 2

@@ -13,7 +13,7 @@ from edemap import simulate
 from edemap.cli import main
 from edemap.errors import ReadError, UsageError
 from edemap.scan import Scan, Spacing
-from edemap.storage.arrays import open_result
+from edemap.storage.folder import open_result
 
 
 def contents(folder):

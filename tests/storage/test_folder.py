@@ -15,7 +15,7 @@ from edemap.measurement import NAMES
 from edemap.measurement.etdrs import SECTORS, ZONES
 from edemap.result import Status
 from edemap.scan import Scan, Spacing
-from edemap.storage.arrays import open_result
+from edemap.storage.folder import open_result
 from edemap.storage.record import COLUMNS, failed_row, summary_row
 
 STORED = Path(__file__).parent / "format-1"
@@ -47,7 +47,7 @@ def test_a_bscan_gets_label_values_in_a_png(small, tmp_path):
     edemap.save(result, tmp_path)
     assert np.array_equal(Image.open(tmp_path / "labels.png"), result.labels[0])
     stored = json.loads((tmp_path / "result.json").read_bytes())
-    assert (stored["format_version"], stored["edemap_version"]) == (1, edemap.__version__)
+    assert (stored["format_version"], stored["edemap_version"]) == (2, edemap.__version__)
     assert stored["model"]["sha256"] == result.model.sha256
     assert stored["scan"]["source"] == "caf\\udce9 1\n 2.png"
 
@@ -122,7 +122,7 @@ def test_results_of_format_1_still_open(name, labels, tmp_path):
 @pytest.mark.parametrize(
     ("file", "change", "message"),
     [
-        ("result.json", lambda _: b'{"format_version": 2}', "format 2 is from a later edemap"),
+        ("result.json", lambda _: b'{"format_version": 3}', "format 3 is from a later edemap"),
         ("result.json", lambda data: data[:500], "damaged"),
         ("result.json", lambda data: data.replace(b'"OD"', b'"left"'), "damaged"),
         ("result.json", lambda data: data.replace(b'"cme_px"', b'"other"'), "damaged"),

@@ -19,7 +19,7 @@ _COMMANDS = {
     "demo": "analyze",
     "analyze": "analyze",
     "compare": "compare",
-    "correct": "compare",
+    "correct": "correct",
     "info": "info",
     "features": "learn",
     "train": "learn",

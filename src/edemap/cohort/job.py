@@ -9,7 +9,6 @@ from functools import lru_cache
 from pathlib import Path
 
 from edemap import readers
-from edemap.cohort.receipts import Note, Receipt
 from edemap.errors import (
     EdemapError,
     ModelError,
@@ -23,6 +22,7 @@ from edemap.measurement import CenterChoice
 from edemap.model import Model
 from edemap.runtime import Device, thread_count
 from edemap.scan import Eye, Scan
+from edemap.storage.receipts import Note, Receipt
 from edemap.storage.record import path_text
 
 # These would fail every later scan too, so they end the run.

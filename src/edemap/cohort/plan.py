@@ -8,10 +8,10 @@ from functools import cache
 from pathlib import Path, PureWindowsPath
 
 from edemap import __version__, readers
-from edemap.cohort.receipts import RECEIPT, Receipt
 from edemap.cohort.store import Entry, Store
 from edemap.errors import EdemapError
 from edemap.files.ownership import Fingerprint, digest, stamp
+from edemap.storage.receipts import RECEIPT, Receipt
 from edemap.storage.record import RECORD, path_text, read_record
 
 
@@ -94,7 +94,7 @@ def stands(folder: Path, receipt: Receipt, settings: str) -> bool:
         return False
     try:
         if not receipt.files[RECORD].matches([folder / RECORD]):
-            return read_record(folder).corrected
+            return bool(read_record(folder).review.step)
         sizes = {entry.name: entry.stat().st_size for entry in os.scandir(folder)}
     except OSError, EdemapError:
         return False

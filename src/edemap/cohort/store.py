@@ -16,10 +16,10 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from edemap.cohort.names import Names
-from edemap.cohort.receipts import RECEIPT, Note, Receipt
 from edemap.errors import UsageError
 from edemap.files.drafts import draft_of
 from edemap.files.ownership import digest, is_ours
+from edemap.storage.receipts import RECEIPT, Note, Receipt
 from edemap.storage.record import RECORD, SUMMARY
 
 INDEX = "index.html"

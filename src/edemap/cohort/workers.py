@@ -14,9 +14,9 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from edemap.cohort.job import Job, Outcome, run_job
-from edemap.cohort.receipts import Note
 from edemap.errors import EdemapError
 from edemap.runtime import thread_count
+from edemap.storage.receipts import Note
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -10,7 +10,7 @@ from edemap.comparison.schema import Change, Comparison, Visit
 from edemap.errors import UsageError
 from edemap.measurement import NAMES
 from edemap.measurement.schema import rounded
-from edemap.storage.arrays import open_result
+from edemap.storage.folder import open_result
 
 _OTHER_PIXELS = "the visits differ in pixel size, so counts of pixels do not compare"
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from edemap.errors import ReadError
+from edemap.export.layer_map import layer_map
 from edemap.readers.guard import reading
 from edemap.readers.volumes.voxels import ANATOMICAL, ITK_DEFAULT
 from edemap.redaction import redacted
@@ -26,12 +27,14 @@ def write_labels(labels: np.ndarray, scan: Scan, path: Path) -> None:
 
 
 def export(result: Result, _measurements: Measurements, folder: Path) -> None:
-    """Write the image, the labels and each type's confidence, all in one grid."""
+    """Write the image, the labels, the layers and each type's confidence, all in one grid."""
     image = np.zeros_like(result.scan.pixels)
     image[:, *result.panel] = redacted(result)
     # Speckle hardly compresses, and trying takes longer than all the rest.
     _write(image, result.scan, folder / "image.nii.gz", level=0)
     write_labels(result.labels, result.scan, folder / "labels.nii.gz")
+    if result.has_layers:
+        write_labels(layer_map(result), result.scan, folder / "layers.nii.gz")
     if result.corrected:  # The model's confidence does not describe edited labels.
         return
     for name, confidence in result.confidence.items():

@@ -55,3 +55,11 @@ def _by_separator(path: Path) -> Iterator[Cells]:
         with suppress(csv.Error):
             lines = io.StringIO(text, newline=None)
             yield list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+
+
+def number(cell: str) -> float:
+    """A cell's number, with a decimal point or a decimal comma. Raises ValueError."""
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        raise ValueError(f"{cell or 'an empty cell'} is not a number") from None

@@ -5,30 +5,35 @@ measurement included, needs a new FORMAT_VERSION and a step in `read_record` for
 """
 
 import datetime
+import json
 import re
-from pathlib import Path
+from contextlib import nullcontext
+from pathlib import Path, PureWindowsPath
 from typing import Self
 
-from pydantic import BaseModel, Field, ValidationError, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 from edemap import __version__
 from edemap.errors import ReadError
+from edemap.files.drafts import draft_of
 from edemap.measurement import NAMES, Measurements
 from edemap.measurement.reasons import OTHER_KIND_OF_SCAN
 from edemap.measurement.schema import rounded
 from edemap.model import ModelInfo
-from edemap.result import Result, Status
-from edemap.scan import Eye, Pattern, Spacing
+from edemap.result import Result, ReviewStatus, Status
+from edemap.scan import DeviceGrid, Eye, Origin, Pattern, Provenance, Scanner, Spacing
+from edemap.storage import format1
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECORD = "result.json"
 SUMMARY = "summary.csv"
 
 COLUMNS = (
-    *("source", "series", "name", "status", "reason", "flags", "eye", "date"),
+    *("source", "series", "name", "status", "reason", "flags", "notes", "eye", "date"),
     *NAMES,
     *("not_measured", "center_bscan", "center_column", "center_method"),
     *("pattern", "bscans", "axial_um", "lateral_um", "between_um", "simulated", "corrected"),
+    *("review", "reviewed_by", "reviewed_at", "review_note", "review_done"),
     *("model", "model_sha256", "edemap_version"),
 )
 """The columns of summary.csv."""
@@ -58,6 +63,18 @@ class ScanInfo(BaseModel):
     panel: tuple[int, int, int, int]
     """Top, bottom, left and right of the B-scan in the picture; bottom and right are exclusive."""
     voxel_grid: GridInfo | None
+    angle: float = 0.0
+    reversed: bool = False
+    device: Scanner | None = None
+    device_grid: DeviceGrid | None = None
+    origins: dict[str, Origin] = {}
+    """Where each fact came from. Format 1 did not record it."""
+    provenance: Provenance = Provenance()
+
+    @property
+    def shown_source(self) -> str | None:
+        """The source as pages may show it. The folders above it may bear a patient's name."""
+        return self.source and PureWindowsPath(self.source).name
 
     @property
     def between_um(self) -> float | None:
@@ -67,7 +84,9 @@ class ScanInfo(BaseModel):
 
 
 class Correction(BaseModel):
-    labels: str
+    """What `correct` did, as long as that is the last step."""
+
+    labels: str | None
     """The edited file."""
     previous: str
     """The subfolder that holds the result as it was before."""
@@ -90,6 +109,9 @@ class Record(BaseModel):
     reason: str
     corrected: bool
     correction: Correction | None = None
+    review: ReviewStatus = ReviewStatus()
+    files_step: int = 0
+    """The step of the history that the folder's other files show."""
     scan: ScanInfo
     model: ModelInfo
     exports: dict[str, list[str]] = {}
@@ -116,6 +138,7 @@ def make_record(result: Result, measurements: Measurements) -> Record:
         status=result.status,
         reason=result.reason,
         corrected=result.corrected,
+        review=result.review,
         scan=ScanInfo(
             source=path_text(scan.source) if scan.source else None,
             series=scan.series,
@@ -129,6 +152,12 @@ def make_record(result: Result, measurements: Measurements) -> Record:
             positions_um=None if scan.positions is None else scan.positions.tolist(),
             panel=(rows.start, rows.stop, columns.start, columns.stop),
             voxel_grid=GridInfo(**vars(grid) | {"affine": grid.affine.tolist()}) if grid else None,
+            angle=scan.angle,
+            reversed=scan.reversed,
+            device=scan.device,
+            device_grid=scan.device_grid,
+            origins=scan.origins,
+            provenance=scan.provenance,
         ),
         model=result.model,
         measurements=measurements,
@@ -140,17 +169,19 @@ def path_text(path: Path | str) -> str:
     return str(path).encode(errors="backslashreplace").decode()
 
 
-def write_record(record: Record, folder: Path) -> None:
+def write_record(record: Record, folder: Path, name: str = RECORD, *, sync: bool = False) -> None:
+    record = record.model_copy(update={"format_version": FORMAT_VERSION})
     # Each list of numbers goes on one line, or the thickness map would fill thousands.
     text = re.sub(r"\n +(?=[-\dn])", "", record.model_dump_json(indent=1))
-    (folder / RECORD).write_text(text + "\n", encoding="utf-8")
+    with draft_of(folder / name, sync=True) if sync else nullcontext(folder / name) as path:
+        path.write_text(text + "\n", encoding="utf-8")
 
 
-def read_record(folder: str | Path) -> Record:
+def read_record(folder: str | Path, name: str = RECORD) -> Record:
     """The result.json of a result folder, from this release or any earlier one."""
-    path = Path(folder, RECORD)
+    path = Path(folder, name)
     if not path.is_file():
-        raise ReadError(f"{folder}: not a result folder, since it holds no {RECORD}")
+        raise ReadError(f"{folder}: not a result folder, since it holds no {name}")
     text = path.read_bytes()
     try:
         version = _Versioned.model_validate_json(text).format_version
@@ -158,14 +189,16 @@ def read_record(folder: str | Path) -> Record:
             raise ReadError(
                 f"{path}: result format {version} is from a later edemap; upgrade to open it"
             )
+        if version == 1:
+            return Record.model_validate(format1.upgrade(json.loads(text), Path(folder)))
         return Record.model_validate_json(text)
-    except ValidationError as error:
+    except (KeyError, TypeError, ValueError) as error:
         raise ReadError(f"{path}: damaged, or not an edemap result") from error
 
 
 def summary_row(record: Record, name: str | None = None) -> dict[str, object]:
     """A scan's row, with every one of COLUMNS. `name` is its folder, relative to summary.csv."""
-    scan, measurements = record.scan, record.measurements
+    scan, measurements, review = record.scan, record.measurements, record.review
     center, spacing = measurements.center, scan.spacing_um
     reasons = dict.fromkeys(measurements.reasons.values())
     row = {
@@ -176,6 +209,7 @@ def summary_row(record: Record, name: str | None = None) -> dict[str, object]:
         "status": str(record.status),
         "reason": record.reason,
         "flags": " ".join(measurements.flags),
+        "notes": "; ".join(scan.provenance.notes),
         "eye": scan.eye and str(scan.eye),
         "date": scan.date and scan.date.isoformat(),
         "not_measured": "; ".join(text for text in reasons if text not in OTHER_KIND_OF_SCAN),
@@ -189,6 +223,11 @@ def summary_row(record: Record, name: str | None = None) -> dict[str, object]:
         "between_um": scan.between_um,
         "simulated": scan.simulated,
         "corrected": record.corrected,
+        "review": str(review.state),
+        "reviewed_by": review.by,
+        "reviewed_at": review.at and f"{review.at:%Y-%m-%dT%H:%M:%SZ}",
+        "review_note": review.note,
+        "review_done": review.done,
         "model": record.model.name,
         "model_sha256": record.model.sha256,
         "edemap_version": record.edemap_version,

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 from pydantic import BaseModel, StringConstraints, ValidationError
 
 from edemap import __version__
+from edemap.files.drafts import draft_of
 from edemap.files.ownership import Fingerprint
 
 RECEIPT = ".receipt.json"
@@ -42,3 +43,7 @@ class Receipt(BaseModel):
         except OSError, ValidationError:
             return None
         return receipt if receipt.name == folder.name else None
+
+    def save(self, folder: Path) -> None:
+        with draft_of(folder / RECEIPT) as draft:
+            draft.write_text(self.model_dump_json(), encoding="utf-8")
