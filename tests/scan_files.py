@@ -67,38 +67,47 @@ def _encoded(frame, kind, **options):
     return stream.getvalue()
 
 
-def write_vol(scan, path, *, angle=0):
+INFRARED = (np.indices((90, 90)).sum(axis=0)).astype(np.uint8)
+"""It covers 9 mm, with the middle of `lines_of` at its own."""
+ZONES = ("C0", "N1", "N2", "S1", "S2", "T1", "T2", "I1", "I2")
+
+
+def write_vol(scan, path, *, angle=0, pattern=None, grid=None):
+    """`grid` is the centre in mm, and the thickness in mm of each of `ZONES`."""
     bscans, rows, columns = scan.pixels.shape
     spacing, size = scan.spacing, 256 + 8 * columns
     header = struct.pack(
         "<12s3i3d2i2did4sQ2i36x24s",
         *(b"HSF-OCT-103", columns, bscans, rows),
         *(spacing.lateral / 1000, (spacing.between or 0) / 1000, spacing.axial / 1000),
-        *(8, 8, 1.0, 1.0, 30, 0.0, str(scan.eye or "").encode(), _ticks(scan)),
-        {Pattern.LINE: 1, Pattern.RASTER: 3, Pattern.RADIAL: 5}[scan.pattern],
+        *(90, 90, 0.1, 0.1, 30, 0.0, str(scan.eye or "").encode(), _ticks(scan)),
+        pattern or {Pattern.LINE: 1, Pattern.RASTER: 3, Pattern.RADIAL: 5}[scan.pattern],
         *(size, PATIENT_ID.encode()),
     )
     lines = lines_of(scan, angle)
     layers = scan.device_lines or np.full((2, bscans, columns), np.finfo("f4").max)
     with path.open("wb") as file:
-        file.write(header.ljust(2048 + 64, b"\0"))
+        file.write(header.ljust(2048, b"\0") + INFRARED.tobytes())
         for i in _inferior_first(scan):
             file.write(struct.pack("<12si4d2i200x", b"HSF-BS-103", size, *lines[i], 2, 256))
             file.write(np.array([layers[0][i], layers[1][i]], "<f4").tobytes())
             file.write(((scan.pixels[i] / 255) ** 4).astype("<f4").tobytes())
+        if grid:
+            file.write(struct.pack("<i5d12xf" + "f4x" * 9, 3, 1, 3, 6, *grid[0], 8.5, *grid[1]))
     return path
 
 
-def e2e_records(scan, *, modality="OCT", circle=False):
+def e2e_records(scan, *, modality="OCT", circle=False, infrared=False):
     """The (kind, B-scan number, content) records of one series."""
     bscans, rows, columns = scan.pixels.shape
     mantissa, exponent = np.frexp(np.maximum((np.arange(256) / 255) ** 4, 2.0**-63))
     words = (exponent + 62) * 1024 + ((2 * mantissa - 1) * 1024).astype(int)
     degrees = (lines_of(scan) - 4.5) / 0.29
+    side = round(30 * 290 / scan.spacing.lateral) if infrared else 4
     records = [
         (11, -1, bytes(14) + _side(scan).encode().ljust(13, b"\0")),
         (9008, -1, struct.pack("<2I256s", 1, 256, modality.encode("utf-16-le"))),
-        (0x40000000, -1, struct.pack("<5I16x", 36, 0x02010201, 16, 4, 4)),
+        (0x40000000, -1, struct.pack(f"<5I{side**2}x", 0, 0x02010201, side**2, side, side)),
     ]
     for number, i in enumerate(_inferior_first(scan)):
         info = struct.pack(
@@ -145,12 +154,30 @@ def write_e2e(scan, path):
     return write_e2e_records([e2e_records(scan)], path)
 
 
-def write_xml(scan, path):
+def write_xml(scan, path, *, angle=0, series_alone=False, eye_on_images=False, grid=None):
+    """`grid` is as for `write_vol`, and comes with the infrared image."""
+
     def tags(**contents):
         return "".join(f"<{tag}>{content}</{tag}>" for tag, content in contents.items())
 
     _, rows, columns = scan.pixels.shape
-    images, lines = "", lines_of(scan).round(4)
+    images, lines = "", lines_of(scan, angle).round(4)
+    side = tags(Laterality=_side(scan))
+    if grid:
+        Image.fromarray(INFRARED).save(path.parent / "infrared.tif")
+        center = tags(Coord=tags(X=grid[0][0] / 0.1, Y=grid[0][1] / 0.1))
+        zones = "".join(
+            tags(Zone=tags(Name=name, AvgThickness=mm, ValidPixelPercentage=100 if mm else 60))
+            for name, mm in zip(ZONES, grid[1], strict=True)
+        )
+        images = tags(
+            ThicknessGrid=tags(Diameter3="6.00", CenterPos=center, TotalVolume=8.5) + zones,
+            Image=tags(
+                ImageType=tags(Type="LOCALIZER"),
+                OphthalmicAcquisitionContext=tags(Width=90, Height=90, ScaleX=0.1, ScaleY=0.1),
+                ImageData=tags(ExamURL="infrared.tif"),
+            ),
+        )
     for i in _inferior_first(scan):
         name = f"{zlib.crc32(f'{path.name}{i}'.encode()):08X}.tif"
         Image.fromarray(scan.pixels[i]).convert("RGB").save(path.parent / name)
@@ -164,21 +191,25 @@ def write_xml(scan, path):
         )
         url = escape(f"file:///C:\\exports\\{NAME}\\{name}")
         images += tags(
-            Image=tags(
+            Image=side * eye_on_images
+            + tags(
                 ImageType=tags(Type="OCT"),
                 OphthalmicAcquisitionContext=context,
                 ImageData=tags(ExamURL=url),
             )
         )
     day = scan.date and tags(Year=scan.date.year, Month=scan.date.month, Day=scan.date.day)
-    series = tags(Type="Volume", Laterality=_side(scan), NumImages=len(scan.pixels)) + images
+    series = tags(Type="Volume", NumImages=len(scan.pixels)) + side * (not eye_on_images) + images
+    if series_alone:
+        path.write_text(tags(Series=series), encoding="utf-8-sig")
+        return path
     study = tags(StudyDate=tags(Date=day), Series=series)
     patient = tags(PatientID=PATIENT_ID, LastName=NAME, Study=study)
     path.write_text(tags(HEDX=tags(BODY=tags(Patient=patient))), encoding="utf-8")
     return path
 
 
-def write_topcon(scan, path, *, mode=2):
+def write_topcon(scan, path, *, mode=2, fixation=2):
     """FDA or FDS, by the suffix."""
     bscans, rows, columns = scan.pixels.shape
     spacing = scan.spacing
@@ -187,7 +218,7 @@ def write_topcon(scan, path, *, mode=2):
     chunks = {
         "PATIENT_INFO_02": struct.pack("32s32x32s519x", PATIENT_ID.encode(), NAME.encode()),
         "CAPTURE_INFO_02": struct.pack("<B105x3H6x", scan.eye == Eye.OS, *day),
-        "PARAM_SCAN_04": struct.pack("<12x3d25x", *extent, spacing.axial),
+        "PARAM_SCAN_04": struct.pack("<3xB8x3d25x", fixation, *extent, spacing.axial),
     }
     if path.suffix == ".fda":
         streams = [_encoded(frame, "JPEG2000", no_jp2=True) for frame in scan.pixels]

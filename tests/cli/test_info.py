@@ -35,6 +35,17 @@ def test_what_is_missing_for_which_measurement(tmp_path, capsys):
     assert "nasal and temporal" in missing[-1]
 
 
+def test_each_fact_has_its_origin_and_skipped_files_their_line(tmp_path, capsys):
+    files.write_tiff(SCAN, tmp_path / "a.tif")
+    (tmp_path / "b.sdb").touch()
+    _, out, _ = info(capsys, tmp_path, "--spacing", "2,6,60", "--order", "inferior-first")
+    assert "120 µm between B-scans (origin: header)" in out
+    assert "inferior-first (origin: user)" in out
+    assert "eye          not known (origin: none)" in out
+    assert "it keeps its own spacing" in out
+    assert "b.sdb\n  passed over  a Heidelberg database file" in out
+
+
 def test_series_are_told_apart_and_a_bad_file_stops_nothing(tmp_path, capsys):
     series = [files.e2e_records(replace(SCAN, eye=Eye.OS)), files.e2e_records(SCAN, circle=True)]
     files.write_e2e_records(series, tmp_path / "b.e2e")

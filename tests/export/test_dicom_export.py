@@ -39,6 +39,9 @@ SOURCES = {
     "planes": (VOLUME, named()),
     "shuffled": (VOLUME, named(order=[3, 0, 8, 1, 2, 7, 4, 6, 5])),
     "right to left": (VOLUME, named(angle=180)),
+    "tilted": (VOLUME, named(angle=11)),
+    "vertical": (VOLUME, named(angle=90)),
+    "uneven": (replace(VOLUME, positions=np.r_[0:1200:400, 1000:2200:200] * 1.0), named()),
     "no planes": (VOLUME, named(planes=False, locations=True)),
     "compressed": (VOLUME, named(syntax=pydicom.uid.JPEG2000Lossless)),
     "a file a B-scan": (VOLUME, files.write_dicom_series),
@@ -79,14 +82,14 @@ def test_each_frame_covers_the_source_frame_it_names(name, tmp_path, result_of):
         pixels = source.pixel_array.reshape(-1, *frame.shape)[index]
         number = group.SegmentIdentificationSequence[0].ReferencedSegmentNumber
         assert np.array_equal(frame, labels_of(pixels) == number)
-        if "FrameOfReferenceUID" in segmentation:
+        position = group.PlanePositionSequence[0].ImagePositionPatient
+        if name in ("no planes", "radial", "line", "bare"):
+            assert segmentation.FrameOfReferenceUID != source.get("FrameOfReferenceUID")
+            assert position[2] == pytest.approx(index * (0.4 if name == "no planes" else 1))
+        else:
             assert segmentation.FrameOfReferenceUID == source.FrameOfReferenceUID
             plane = source.PerFrameFunctionalGroupsSequence[index].PlanePositionSequence[0]
-            position = group.PlanePositionSequence[0].ImagePositionPatient
             assert np.allclose(position, plane.ImagePositionPatient)
-    assert ("FrameOfReferenceUID" in segmentation) == (
-        name not in ("no planes", "radial", "line", "bare")
-    )
     assert segmentation.StudyInstanceUID == source.StudyInstanceUID
     assert segmentation.PatientID == files.PATIENT_ID
 
@@ -114,6 +117,35 @@ def test_the_validator_finds_no_error(name, tmp_path, result_of):
         assert not [line for line in lines if "Error" in line]
 
 
+@pytest.mark.skipif(not shutil.which("segimage2itkimage"), reason="dcmqi is not installed")
+@pytest.mark.parametrize("name", SOURCES)
+def test_dcmqi_loads_every_labelled_pixel(name, tmp_path, result_of):
+    import SimpleITK
+
+    exported(name, tmp_path, result_of)
+    options = ["--inputDICOM", tmp_path / "segmentation.dcm", "--outputDirectory", tmp_path]
+    subprocess.run(["segimage2itkimage", *options], capture_output=True, check=True)
+    loaded = [SimpleITK.ReadImage(path) for path in tmp_path.glob("*.nrrd")]
+    count = sum(np.count_nonzero(SimpleITK.GetArrayFromImage(image)) for image in loaded)
+    assert count == np.count_nonzero(labels_of(SOURCES[name][0].pixels))
+
+
+def test_labels_follow_the_frames_of_a_source_whose_order_was_declared(tmp_path, result_of):
+    path = files.write_dicom(VOLUME, tmp_path / "scan.dcm", planes=False)
+    scan = read(path, order="inferior-first", spacing=(None, None, 400))
+    result = result_of(scan, labels_of(scan.pixels))
+    dicom.export(result, measure(result, "scan"), tmp_path)
+    source, segmentation = (
+        pydicom.dcmread(path),
+        highdicom.seg.segread(tmp_path / "segmentation.dcm"),
+    )
+    labels = segmentation.get_pixels_by_source_frame(
+        source.SOPInstanceUID, range(1, 10), combine_segments=True
+    )
+    assert np.array_equal(labels, labels_of(source.pixel_array))
+    assert segmentation.get_volume().spacing == pytest.approx((0.4, 0.004, 0.06))
+
+
 def test_the_report_holds_what_was_measured_and_nothing_else(tmp_path, result_of):
     _, measurements = exported("planes", tmp_path, result_of, types=("CME", "SRD"))
     content = highdicom.sr.srread(tmp_path / "measurements.dcm").content
@@ -125,6 +157,9 @@ def test_the_report_holds_what_was_measured_and_nothing_else(tmp_path, result_of
         for item in group.get_measurements()
     }
     assert {"cme_nl", "srd_nl_1mm", "cst_um", "thickness_um_inner_nasal"} <= reported.keys()
+    (thickness,) = content.get_image_measurement_groups()
+    loinc = [item for item in thickness.get_measurements() if item.name.scheme_designator == "LN"]
+    assert [(item.name.value, item.value) for item in loinc] == [("57109-1", reported["cst_um"])]
     assert "thickness_um_outer_nasal" not in reported
     assert reported == {name: pytest.approx(measurements[name]) for name in reported}
 

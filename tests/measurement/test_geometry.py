@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import edemap
 from benchmarks._phantom import Phantom, result_of
 from edemap.measurement.etdrs import CIRCLES, SECTORS, lay_grid, strips
+from edemap.measurement.schema import Center
 from edemap.scan import Eye, Scan, Spacing
 
 UNEVEN = np.cumsum([0] + [240] * 9 + [60] * 34 + [200] * 11)
@@ -65,12 +66,45 @@ def test_sectors_tile_the_circles_and_never_exceed_a_cell(steps, lateral, offset
     assert all((zone.cells >= 0).all() for zone in zones.values())
 
 
-@given(st.floats(-300, 300), st.floats(-300, 300), st.integers(15, 60))
-def test_a_field_that_holds_the_grid_covers_each_zone_exactly(x, y, count):
-    zones = lay_grid(np.linspace(-3400, 3400, count), np.arange(-70, 71) * 50 + x, y, 50, Eye.OD)
+@given(st.floats(-300, 300), st.floats(-300, 300), st.integers(15, 60), st.floats(-180, 180))
+def test_a_field_that_holds_the_grid_covers_each_zone_exactly(x, y, count, angle):
+    positions, columns = np.linspace(-3400, 3400, count), np.arange(-70, 71) * 50 + x
+    zones = lay_grid(positions, columns, y, 50, Eye.OD, angle)
+    assert all((zone.cells >= 0).all() for zone in zones.values())
     assert zones["6mm"].area == pytest.approx(math.pi * CIRCLES["6mm"] ** 2)
     for zone in zones.values():
         assert zone.cells.sum() == pytest.approx(zone.area, rel=1e-6)
+
+
+def sloping(angle):
+    """One retina, thicker towards the right and the top, as a raster turned by `angle` sees it."""
+    down, across = (np.indices((61, 61)) - 30) * 110.0
+    at = (across + 1j * down) * np.exp(1j * np.radians(angle))
+    rows = (400 + 0.05 * at.real - 0.03 * at.imag + 1e-5 * at.real * at.imag) / 10
+    pixels = np.zeros((61, 90, 61), np.uint8)
+    pixels[:, 0, 0] = range(61)
+    return Scan(pixels, Spacing(10, 110, 110), Eye.OD), 85 - rows, np.full_like(rows, 85)
+
+
+def sectors(scan, ilm, rpe, center="scan"):
+    found = edemap.measure(result_of(scan, np.zeros_like(scan.pixels), ilm, rpe), center)
+    return [found[f"thickness_um_{name}"] for name in SECTORS]
+
+
+@pytest.mark.parametrize("write", [scan_files.write_vol, scan_files.write_dicom])
+@pytest.mark.parametrize("angle", [11, -20, 45, 90, -90, 100])
+def test_a_turned_raster_has_the_sectors_of_a_level_one(angle, write, tmp_path):
+    scan = edemap.read(write(sloping(angle)[0], tmp_path / "scan", angle=angle))
+    assert scan.pixels[1, 0].any() and (scan.angle - angle) % 180 == 0
+    assert sectors(scan, *sloping(scan.angle)[1:]) == pytest.approx(sectors(*sloping(0)), abs=0.3)
+
+
+def test_a_center_s_angle_turns_the_grid_on_top_of_the_tilt():
+    scan, *lines = sloping(12)
+    center = Center(bscan=30, column=30, method="registered", angle=-8)
+    found = sectors(replace(scan, angle=4), *lines, center)
+    assert found == pytest.approx(sectors(*sloping(0)), abs=0.3)
+    assert found != pytest.approx(sectors(replace(scan, angle=4), *lines), abs=3)
 
 
 def test_a_mirrored_scan_of_the_other_eye_measures_the_same(phantom):

@@ -7,7 +7,7 @@ from pydicom import uid
 from pydicom.encaps import encapsulate
 from pydicom.fileset import FileSet
 
-from edemap import Eye, read, read_all
+from edemap import Eye, Spacing, read, read_all
 from edemap.errors import ReadError
 from edemap.readers import NoScanError, discover
 from edemap.scan import Pattern
@@ -23,7 +23,7 @@ def changed(path, scan=SCAN, syntax=uid.ExplicitVRLittleEndian, options=None, **
 
 def test_without_positions_the_order_is_kept_and_not_trusted(tmp_path):
     scan = read(files.write_dicom(SCAN, tmp_path / "a", planes=False))
-    assert (scan.oriented, scan.spacing) == (None, SCAN.spacing)
+    assert (scan.oriented, scan.spacing) == (None, Spacing(4, 12))
     assert np.array_equal(scan.pixels, SCAN.pixels[::-1])
 
 
@@ -32,10 +32,12 @@ def test_without_positions_the_order_is_kept_and_not_trusted(tmp_path):
     [
         ({}, 0.5, 120),
         ({"planes": False}, 0.25, 250),
+        ({"planes": False}, None, None),
         ({"planes": False, "locations": True}, None, 120),
+        ({"planes": False, "locations": True}, 0.014, 120),
     ],
 )
-def test_slice_thickness_is_the_last_resort(options, between, expected, tmp_path):
+def test_slice_thickness_is_no_distance(options, between, expected, tmp_path):
     instance = files.opt_instance(SCAN, **options)
     measures = instance.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0]
     measures.update({"SliceThickness": 0.014, "SpacingBetweenSlices": between})
@@ -111,7 +113,12 @@ def test_the_eye_is_known_only_if_its_fields_agree(fields, eye, tmp_path):
         ({"SOPClassUID": uid.EncapsulatedPDFStorage}, "a report"),
         ({"SOPClassUID": uid.SegmentationStorage}, "Segmentation"),
         ({"SOPClassUID": uid.RawDataStorage, "Manufacturer": "Carl Zeiss Meditec"}, r"\.img"),
-        ({"SeriesDescription": "Angiography 3x3 mm"}, "angiography"),
+        ({"SeriesDescription": "Macula 6x6 OCTA, flow"}, "flow"),
+        (
+            {"SOPClassUID": uid.OphthalmicOpticalCoherenceTomographyBscanVolumeAnalysisStorage},
+            "flow",
+        ),
+        ({"Modality": "OP"}, "a photograph"),
         ({"ProtocolName": "Optic Disc Cube 200x200"}, "optic disc"),
         ({"ScanPatternTypeCodeSequence": files.code("128284", "DCM", "Circle")}, "circle"),
     ],
@@ -121,6 +128,65 @@ def test_what_is_no_macular_scan_is_passed_over(fields, reason, tmp_path):
         read(changed(tmp_path / "other", **fields))
     scan = files.write_dicom(SCAN, tmp_path / "1.2.840.3")
     assert read(tmp_path).source == scan
+
+
+@pytest.mark.parametrize("name", ["Macula 6x6 OCTA", "Angiography 3x3 mm", "Flow scan, structural"])
+def test_the_structure_of_an_angiography_scan_is_read(name, tmp_path):
+    assert read(changed(tmp_path / "a", SeriesDescription=name)).spacing == SCAN.spacing
+
+
+@pytest.mark.parametrize("white", [100, 255])
+def test_a_converter_s_geometry_is_unknown_and_can_be_supplied(white, tmp_path):
+    instance = files.opt_instance(replace(SCAN, spacing=Spacing(2, 2, 4)), order=range(5))
+    del instance.FrameOfReferenceUID
+    words = (SCAN.pixels * (white / 255)).round().astype("<u2")
+    depth = {"BitsAllocated": 16, "BitsStored": 16, "HighBit": 15, "PixelData": words.tobytes()}
+    instance.update({"ImageType": ["DERIVED", "SECONDARY"], **depth})
+    for index, groups in enumerate(instance.PerFrameFunctionalGroupsSequence):
+        groups.PlanePositionSequence[0].ImagePositionPatient = [0, 0, index / 250]
+    path = files.save_instance(instance, tmp_path / "a")
+    bare = read(path)
+    assert (bare.spacing, bare.oriented, bare.eye) == (None, None, Eye.OD)
+    assert "converter" in bare.provenance.notes[0]
+    scan = read(path, spacing=(4, 12, 120), order="superior-first")
+    assert (scan.spacing, scan.oriented) == (SCAN.spacing, True)
+    assert np.abs(scan.pixels.astype(int) - SCAN.pixels).max() <= 1
+
+
+def test_a_derived_file_with_a_frame_of_reference_keeps_its_geometry(tmp_path):
+    scan = read(changed(tmp_path / "a", ImageType=["DERIVED", "SECONDARY"]))
+    assert (scan.spacing, scan.oriented) == (SCAN.spacing, True)
+
+
+@pytest.mark.parametrize("name", ["a.dcm", "IM0001"])
+@pytest.mark.parametrize(
+    ("syntax", "meta"),
+    [
+        *((s, m) for s in (uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian) for m in (0, 1)),
+        *((s, 1) for s in (uid.JPEG2000Lossless, uid.RLELossless)),
+    ],
+)
+def test_a_file_with_no_preamble(syntax, meta, name, tmp_path):
+    large = files.example((5, 120, 130))  # So that its pixels are read on demand.
+    data = files.write_dicom(large, tmp_path / name, syntax).read_bytes()
+    start = 132 if meta else 144 + int.from_bytes(data[140:144], "little")
+    (tmp_path / name).write_bytes(data[start:])
+    scan = read(tmp_path)
+    assert np.array_equal(scan.pixels, large.pixels)
+    assert (scan.spacing, scan.eye) == (large.spacing, Eye.OD)
+
+
+def test_a_damaged_series_costs_the_one_beside_it_nothing(tmp_path):
+    damaged = files.write_dicom_series(SCAN, tmp_path)
+    damaged.write_bytes(damaged.read_bytes()[:-99])
+    (tmp_path / "other").mkdir()
+    files.write_dicom_series(SCAN, tmp_path / "other")
+    for file in list((tmp_path / "other").iterdir()):
+        file.rename(tmp_path / file.name.replace("IM", "OT"))
+    first, second = discover([tmp_path])
+    with pytest.raises(ReadError, match="cut off"):
+        read(first)
+    assert np.array_equal(read(second).pixels, SCAN.pixels)
 
 
 def test_scrambled_cirrus_pixels_name_the_export_to_use(tmp_path):

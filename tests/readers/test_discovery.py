@@ -3,8 +3,8 @@ import pytest
 import scan_files as files
 from PIL import Image
 
-from edemap import read, read_all
-from edemap.errors import ReadError, UsageError
+from edemap import read_all
+from edemap.errors import UsageError
 from edemap.readers import discover, files_of
 
 SCAN = files.example((12, 20, 30))
@@ -37,13 +37,46 @@ def test_named_files_come_once_whatever_they_are(tmp_path):
     assert found(tmp_path, named) == ["a.png", "notes.txt", "gone.png"]
 
 
-def test_a_link_back_to_the_folder_is_followed_once(tmp_path):
-    touch(tmp_path, "a/1.png")
+def skipped(root, folder):
+    lines = {}
+    units = found(root, [folder], on_skip=lambda path, why: lines.update({path.name: why}))
+    return units, lines
+
+
+def test_no_file_is_left_out_without_a_word_but_litter(tmp_path):
+    others = ["a.sdb", "b.OCT", "c.npy", "notes.txt", "README", "other.xml", ".d.png", "DICOMDIR"]
+    touch(tmp_path, "1.png", *others, ".DS_Store", "._1.png", "Thumbs.db", "__MACOSX/1.png")
+    files.WRITERS["MetaImage"](SCAN, tmp_path)
+    units, lines = skipped(tmp_path, tmp_path)
+    assert (units, lines.keys()) == (["scan.mhd", "1.png"], {*others})
+    assert "HEYEX" in lines["a.sdb"] and "from_array" in lines["c.npy"]
+
+
+def test_links_that_loop_end_the_search_and_no_scan_counts_twice(tmp_path):
+    touch(tmp_path, "in/b/1.png", "beside/2.png", "elsewhere/3.png")
+    links = {
+        "b/up": "in",
+        "b/above": ".",
+        "self": "in/self",
+        "self.png": "in/self.png",
+        "a": "in/b",
+        "b/0.png": "in/b/1.png",
+    }
     try:
-        (tmp_path / "a/loop").symlink_to(tmp_path, target_is_directory=True)
+        for name, target in (links | {"out": "elsewhere", "gone.png": "gone.png"}).items():
+            (tmp_path / "in" / name).symlink_to(tmp_path / target)
     except OSError:
         pytest.skip("links cannot be made here")
-    assert found(tmp_path) == ["a/1.png"]
+    units, lines = skipped(tmp_path, tmp_path / "in")
+    assert units == ["in/gone.png", "in/b/1.png", "in/out/3.png"]
+    assert lines.keys() == {name.removeprefix("b/") for name in links}
+
+
+def test_a_bscan_that_an_xml_export_does_not_list_is_named(tmp_path):
+    files.WRITERS["XML"](SCAN, tmp_path)
+    Image.fromarray(SCAN.pixels[0]).convert("RGB").save(tmp_path / "extra.tif")
+    units, lines = skipped(tmp_path, tmp_path)
+    assert (units, list(lines)) == (["scan.xml"], ["extra.tif"])
 
 
 @pytest.mark.parametrize("stack", [False, True])
@@ -60,9 +93,9 @@ def test_pictures_are_separate_unless_stacked(tmp_path):
     files.write_tiff(SCAN, tmp_path / "volume.tif")
     assert len(read_all(tmp_path)) == 13
     assert found(tmp_path, stack=True) == [".", "volume.tif"]
-    for scan in read_all(tmp_path, stack=True, spacing=(4, 12, 100)):
+    for scan in read_all(tmp_path, stack=True, spacing=(4, 12, 120)):
         assert np.array_equal(scan.pixels, SCAN.pixels)
-        assert (scan.oriented, scan.positions[-1]) == (None, 1100)
+        assert (scan.oriented, scan.positions[-1]) == (None, 1320)
 
 
 def test_a_wildcard_stands_for_its_folder(tmp_path):
@@ -70,19 +103,3 @@ def test_a_wildcard_stands_for_its_folder(tmp_path):
     assert found(tmp_path, pictures, stack=True) == ["."]
     with pytest.raises(UsageError, match="only some"):
         found(tmp_path, pictures[1:], stack=True)
-
-
-def test_a_stack_that_lost_a_picture(tmp_path):
-    (files.write_stack(SCAN, tmp_path) / "bscan7.png").unlink()
-    with pytest.raises(ReadError, match="number 7 is missing"):
-        read(tmp_path, stack=True)
-
-
-def test_a_stack_names_the_picture_that_does_not_fit(tmp_path):
-    files.write_stack(SCAN, tmp_path)
-    Image.new("L", (9, 9)).save(tmp_path / "infrared.png")
-    with pytest.raises(ReadError, match=r"infrared\.png and bscan1\.png differ in size"):
-        read(tmp_path, stack=True)
-    touch(tmp_path, "bscan5.png")
-    with pytest.raises(ReadError, match=r"bscan5\.png: it is not a picture"):
-        read(tmp_path, stack=True)

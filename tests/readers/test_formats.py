@@ -16,7 +16,7 @@ from edemap.readers.pattern import lay_out
 from edemap.scan import Pattern
 
 SCAN = files.example()
-NO_SPACING = ("E2E", "IMG", "stack")
+NO_SPACING = ("IMG", "stack")
 NO_EYE_OR_DATE = ("NIfTI", "MetaImage", "TIFF", "stack")
 NO_ORIENTATION = ("FDA", "FDS", "IMG", "TIFF", "stack")
 WITH_POSITIONS = ["DICOM", "DICOM, lines on a photograph", "DICOM, a file a B-scan", "VOL", "XML"]
@@ -35,6 +35,8 @@ def test_each_format_gives_what_it_records_and_no_more(kind, eye, tmp_path):
         assert np.abs(pixels - SCAN.pixels).max() <= (kind == "DICOM, JPEG")
     if kind in NO_SPACING:
         assert scan.spacing is None
+    elif kind == "E2E":
+        assert scan.spacing == Spacing(4, None)
     else:
         assert astuple(scan.spacing) == pytest.approx(astuple(SCAN.spacing))
     bare = kind.startswith(NO_EYE_OR_DATE)
@@ -113,15 +115,15 @@ def test_each_series_of_an_e2e_keeps_its_own_eye(tmp_path):
     assert [(scan.series, scan.eye) for scan in contents.scans] == [
         ("1-OD", Eye.OD),
         ("3-OS", Eye.OS),
+        ("4-OD", Eye.OD),
+        ("5-OD", Eye.OD),
         ("6", None),
     ]
     assert np.array_equal(contents.scans[1].pixels, left.pixels)
     assert [(over.series, over.reason.split()[1]) for over in contents.passed_over] == [
         ("2", "circle"),
-        ("4", "angiography"),
-        ("5", "angiography"),
     ]
-    with pytest.raises(ReadError, match="holds 3 scans"):
+    with pytest.raises(ReadError, match="holds 5 scans"):
         read(path)
 
 
@@ -136,6 +138,26 @@ def test_an_e2e_that_lost_a_bscan(lost, tmp_path):
 def test_topcon_patterns(mode, pattern, tmp_path):
     scan = read(files.write_topcon(SCAN, tmp_path / "a.fda", mode=mode))
     assert (scan.pattern, scan.spacing.between) == (pattern, None)
+
+
+@pytest.mark.parametrize("name", ["a.fda", "a.fds"])
+def test_topcon_disc_scans_and_vertical_cubes(name, tmp_path):
+    with pytest.raises(NoScanError, match="optic disc"):
+        read(files.write_topcon(SCAN, tmp_path / name, fixation=1))
+    square = files.example((4, 40, 40))
+    scan = read(files.write_topcon(square, tmp_path / name, mode=6), order="superior-first")
+    assert (scan.pattern, scan.spacing, scan.oriented) == (Pattern.RASTER, square.spacing, False)
+    oblong = read(files.write_topcon(SCAN, tmp_path / name, mode=6))
+    assert oblong.spacing == Spacing(4, None)
+
+
+def test_the_structure_of_a_cirrus_angiography_scan_is_read_and_its_companions_are_not(tmp_path):
+    for ending in ("cube_z.img", "cube_raw.img", "FlowCube_z.img", "lslo.img", "lslo.bmp"):
+        name = f"P1_Angiography 3x3 mm_3-14-2024_9-5-1_OS_sn1_{ending}"
+        (tmp_path / name).write_bytes(bytes(31 * 31 * 1024))
+    (scan,) = read_all(tmp_path)
+    assert scan.source.name.endswith("sn1_cube_z.img")
+    assert (scan.pixels.shape, scan.spacing.between) == ((31, 1024, 31), 100)
 
 
 def test_a_cirrus_export_is_one_scan_with_the_cube_s_spacing(tmp_path):

@@ -7,6 +7,8 @@ import typer
 
 from edemap.errors import ReadError
 
+_AS_ANALYZE = "As for analyze, to see its effect."
+
 
 def info(
     inputs: Annotated[
@@ -18,24 +20,40 @@ def info(
     stack: Annotated[
         bool, typer.Option("--stack", help="The pictures of each folder are one volume.")
     ] = False,
+    spacing: Annotated[
+        str | None, typer.Option(metavar="AXIAL,LATERAL[,BETWEEN]", help=_AS_ANALYZE)
+    ] = None,
+    eye: Annotated[str | None, typer.Option(metavar="OD|OS", help=_AS_ANALYZE)] = None,
+    order: Annotated[
+        str | None, typer.Option(metavar="superior-first|inferior-first", help=_AS_ANALYZE)
+    ] = None,
+    overrule: Annotated[str, typer.Option(metavar="spacing,eye,order", help=_AS_ANALYZE)] = "",
 ) -> None:
     """Say what files hold, and what they lack.
 
-    Shows each scan's size, eye, date and spacing, and which measurements need something that the
-    file does not record. Exits with 1 if any file cannot be read.
+    Shows each scan's size, eye, date, spacing and order with where each came from, and which
+    measurements need something that is not known. Exits with 1 if any scan cannot be read.
     """
-    from edemap.cli.inventory import describe
-    from edemap.readers import discover, read_contents
+    from edemap.cli.inventory import describe, line
+    from edemap.readers import Declared, discover, read_contents
 
-    units, failed = list(discover(inputs, stack=stack)), False
+    def show(path: Path, *lines: str) -> None:
+        typer.echo("\n  ".join([typer.format_filename(path), *lines]))
+
+    def skipped(path: Path, reason: str) -> None:
+        show(path, line("passed over", reason))
+
+    declared = Declared.of(spacing, eye, order, overrule=overrule)
+    units, failed = list(discover(inputs, stack=stack, on_skip=skipped)), False
     if not units:
         raise ReadError(f"no scan files were found in {', '.join(map(str, inputs))}")
     for unit in units:
         try:
-            contents = read_contents(unit, stack=stack)
+            contents = read_contents(unit, **vars(declared))
         except ReadError as error:
             typer.echo(f"edemap: {error}", err=True)
             failed = True
         else:
-            typer.echo("\n  ".join([typer.format_filename(unit), *describe(contents)]))
+            show(unit, *describe(contents))
+            failed |= bool(contents.failed)
     raise typer.Exit(int(failed))

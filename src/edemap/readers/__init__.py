@@ -17,6 +17,7 @@ from edemap.readers.formats import identify, is_index
 from edemap.readers.guard import reading
 from edemap.readers.pictures.stack import stack_folder
 from edemap.readers.pixels import to_grey
+from edemap.readers.volumes.judgement import check_axes
 from edemap.scan import Eye, Order, Scan
 
 __all__ = [
@@ -94,12 +95,13 @@ def read_contents(path: Path, *, stack: bool = False, **facts: Unpack[Facts]) ->
     declared = Declared.of(**facts)
     with reading(path):
         if path.is_dir():
-            name = "stack of pictures"
-            found: list[Series] = [Scan(stack_folder(files_of(path)), oriented=None)]
+            scan, left_out = stack_folder(files_of(path))
+            contents = Contents("stack of pictures", [], left_out, [])
+            found: list[Series] = [scan]
         else:
             form = identify(path)
-            name, found = form.name, list(form.module.read(path)) or [PassedOver("no OCT series")]
-        contents = Contents(name, [], [], [])
+            contents = Contents(form.name, [], [], [])
+            found = list(form.module.read(path)) or [PassedOver("no OCT series")]
         for number, series in enumerate(found, 1):
             label = str(number) if len(found) > 1 else None
             if isinstance(series, PassedOver):
@@ -133,6 +135,7 @@ def from_array(array: np.ndarray, **facts: Unpack[Facts]) -> Scan:
     try:
         check_size(*frames.shape[:3])
         pixels = np.ascontiguousarray(to_grey(frames))
+        check_axes(pixels)
     except ReadError as error:
         raise UsageError(f"the array cannot be analysed: {error}") from None
     return settle(Scan(pixels, oriented=None), declared)

@@ -2,12 +2,13 @@
 
 import datetime
 import re
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edemap.errors import ReadError
-from edemap.readers.guard import parsing
+from edemap.errors import InternalError, ReadError
+from edemap.readers.guard import parsing, reading
 from edemap.scan import Eye, Scan, Spacing
 
 MAX_BSCANS = 2048
@@ -20,13 +21,14 @@ AXIAL_UM, LATERAL_UM, BETWEEN_UM = (0.2, 50), (0.5, 200), (1, 3000)
 
 WRONG_COUNT = "it is inconsistent: it does not hold as many B-scans as it states"
 WRONG_SIZE = "it is inconsistent: its B-scans do not have the size it states"
-ANGIOGRAPHY = "an angiography series"
+FLOW = "angiography flow data"
+DISC = "a scan of the optic disc"
 CIRCLE = "a circle scan, which is not a macular scan"
 _NOT_MACULAR = {
-    r"angio|\bocta\b|\boct-a\b": ANGIOGRAPHY,
+    r"^(?!.*struct).*(\bflow|decorrelation|motion contrast)": FLOW,
     r"circle|circular": CIRCLE,
     r"anterior|cornea|sclera|pachymetry": "a scan of the front of the eye",
-    r"^(?!.*(macula|wide)).*(\bdis[ck]\b|\bonh\b|optic nerve)": "a scan of the optic disc",
+    r"^(?!.*(macula|wide)).*(\bdis[ck]\b|\bonh\b|optic nerve)": DISC,
 }
 _EYES = {"OD": Eye.OD, "R": Eye.OD, "OS": Eye.OS, "L": Eye.OS}
 
@@ -62,6 +64,23 @@ class Contents:
     scans: list[Scan]
     passed_over: list[PassedOver]
     failed: list[Failed]
+
+
+def alone(read: Callable[[], Series]) -> Series:
+    """One series of a file, whose damage then costs no other."""
+    try:
+        with reading():
+            return read()
+    except InternalError:
+        raise
+    except ReadError as error:
+        return Failed(str(error))
+
+
+def noted(scan: Scan, note: str) -> Scan:
+    """A scan with one more thing that its user should know."""
+    known = scan.provenance
+    return replace(scan, provenance=replace(known, notes=(*known.notes, note)))
 
 
 def check_size(count: int, rows: int, columns: int) -> None:
@@ -111,11 +130,17 @@ def eye_of(code: str) -> Eye | None:
     return _EYES.get(code.strip().upper())
 
 
+def one_eye(codes: Iterable[str]) -> Eye | None:
+    """The eye, unless the fields that can hold it disagree."""
+    eyes = set(map(eye_of, codes)) - {None}
+    return eyes.pop() if len(eyes) == 1 else None
+
+
 def date_of(year: str | int, month: str | int, day: str | int) -> datetime.date | None:
     """The day of an exam, or None for the blanks and placeholders that anonymisers leave."""
     try:
         date = datetime.date(int(year), int(month), int(day))
-    except ValueError:
+    except ValueError, OverflowError:
         return None
     return date if date.year >= 1990 else None
 

@@ -11,7 +11,7 @@ from dataclasses import astuple, dataclass, replace
 from enum import StrEnum
 
 from edemap.errors import ReadError, UsageError
-from edemap.readers.contents import AXIAL_UM, BETWEEN_UM, LATERAL_UM, is_swapped
+from edemap.readers.contents import AXIAL_UM, BETWEEN_UM, LATERAL_UM, is_swapped, noted
 from edemap.scan import STEPS, Eye, Order, Pattern, Scan, Spacing, Steps
 
 SpacingLike = Spacing | Iterable[float | str | None] | str | None
@@ -123,7 +123,7 @@ def _with_spacing(scan: Scan, given: Steps, overrule: bool) -> Scan:
 
 def _with_order(scan: Scan, order: Order, overrule: bool) -> Scan:
     if scan.oriented is False:
-        return _noted(scan, "its B-scans are vertical, so the order that was given is not used")
+        return noted(scan, "its B-scans are vertical, so the order that was given is not used")
     turn = scan.reversed != (order == Order.INFERIOR_FIRST)
     recorded = Order.INFERIOR_FIRST if scan.reversed else Order.SUPERIOR_FIRST
     if scan.oriented and not (turn and overrule):
@@ -154,7 +154,7 @@ def _from_user(scan: Scan, names: Iterable[str], replaced: object) -> Scan:
     if not replaced:
         return replace(scan, provenance=known)
     known = replace(known, overruled=(*known.overruled, str(replaced).partition(",")[0]))
-    return _noted(replace(scan, provenance=known), f"its own {replaced}, was overruled")
+    return noted(replace(scan, provenance=known), f"its own {replaced}, was overruled")
 
 
 def _keeps(name: str) -> str:
@@ -162,12 +162,7 @@ def _keeps(name: str) -> str:
 
 
 def _kept(scan: Scan, name: str, value: str) -> Scan:
-    return _noted(scan, f"{_keeps(name)}, {value} (--overrule {name} uses the one given)")
-
-
-def _noted(scan: Scan, note: str) -> Scan:
-    known = scan.provenance
-    return replace(scan, provenance=replace(known, notes=(*known.notes, note)))
+    return noted(scan, f"{_keeps(name)}, {value} (--overrule {name} uses the one given)")
 
 
 def _one_of[T: StrEnum](kind: type[T], word: str | None, name: str) -> T | None:

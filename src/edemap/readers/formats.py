@@ -4,6 +4,7 @@ A module has `read(path)`, which yields a `Scan` or a `PassedOver` for each seri
 `ReadError` with the cause. It is imported on first use, and its libraries with it.
 """
 
+import re
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -17,8 +18,8 @@ class Format:
     name: str
     module_name: str
     suffixes: str
-    signatures: tuple[bytes, ...] = ()
-    signature_at: int = 0
+    signature: bytes | None = None
+    """A regular expression for its first bytes."""
     is_picture: bool = False
     has_parts: bool = False
     """A scan may span several files. The module's `parts(path)` lists them."""
@@ -28,10 +29,11 @@ class Format:
         return import_module(f"edemap.readers.{self.module_name}")
 
 
-DICOM = Format("DICOM", "dicom.series", ".dcm .dicom", (b"DICM",), 128, has_parts=True)
-TIFF = Format(
-    "TIFF", "pictures.tiff", ".tif .tiff", (b"II*\0", b"MM\0*", b"II+\0"), is_picture=True
-)
+# After the preamble, or else at once a field of the file's meta group or of the dataset's first.
+_DICOM_START = rb".{128}DICM|\x02\0[\0-\x02]\0(UL|OB|UI)|\x08\0[\0-\x18]\0(UL|CS|UI|DA|..\0\0)"
+DICOM = Format("DICOM", "dicom.series", ".dcm .dicom .ima", _DICOM_START, has_parts=True)
+TIFF = Format("TIFF", "pictures.tiff", ".tif .tiff", rb"II[*+]\0|MM\0[*+]", is_picture=True)
+XML = Format("HEYEX XML", "heidelberg.heyex_xml", ".xml", has_parts=True)
 FORMATS = (
     DICOM,  # Before TIFF, whose header a DICOM file may carry too.
     TIFF,
@@ -39,13 +41,13 @@ FORMATS = (
         "picture",
         "pictures.picture",
         ".png .jpg .jpeg .bmp",
-        (b"\x89PNG", b"\xff\xd8"),
+        rb"\x89PNG|\xff\xd8",
         is_picture=True,
     ),
-    Format("Heidelberg VOL", "heidelberg.vol", ".vol", (b"HSF-OCT",)),
-    Format("Heidelberg E2E", "heidelberg.e2e", ".e2e", (b"CMDb",)),
-    Format("HEYEX XML", "heidelberg.heyex_xml", ".xml", has_parts=True),
-    Format("Topcon", "topcon", ".fda .fds", (b"FOCT",)),
+    Format("Heidelberg VOL", "heidelberg.vol", ".vol", b"HSF-OCT"),
+    Format("Heidelberg E2E", "heidelberg.e2e", ".e2e", b"CMDb"),
+    XML,
+    Format("Topcon", "topcon", ".fda .fds", b"FOCT"),
     Format("Cirrus IMG", "zeiss_img", ".img"),
     Format("NIfTI", "volumes.nifti", ".nii .nii.gz"),
     Format("MetaImage", "volumes.metaimage", ".mhd .mha", has_parts=True),
@@ -68,7 +70,7 @@ def by_name(name: str) -> Format | None:
 def by_signature(path: Path) -> Format | None:
     with path.open("rb") as file:
         start = file.read(132)
-    return next((f for f in FORMATS if start.startswith(f.signatures, f.signature_at)), None)
+    return next((f for f in FORMATS if f.signature and re.match(f.signature, start, re.S)), None)
 
 
 def is_index(path: Path) -> bool:
@@ -80,7 +82,7 @@ def identify(path: Path) -> Format:
     if not path.stat().st_size:
         raise ReadError("the file is empty")
     form = by_name(path.name)
-    if not form or form.signatures:
+    if not form or form.signature:
         form = by_signature(path) or form
     if not form:
         raise ReadError(

@@ -54,26 +54,27 @@ silence = _Silence()
 
 
 @contextmanager
-def reading(name: Path | str) -> Iterator[None]:
+def reading(name: Path | str = "") -> Iterator[None]:
     """Raise any failure as a `ReadError` that starts with `name`: an `InternalError` if ours."""
+    start = f"{name}: " if name else ""
     try:
         with silence:
             yield
     except InternalError as error:
-        raise InternalError(f"{name}: {error}") from None
+        raise InternalError(f"{start}{error}") from None
     except EdemapError as error:
-        raise ReadError(f"{name}: {error}") from None
+        raise ReadError(f"{start}{error}") from None
     except FileNotFoundError, NotADirectoryError:
-        raise ReadError(f"{name}: no such file or folder") from None
+        raise ReadError(f"{start}no such file or folder") from None
     except PermissionError:
-        raise ReadError(f"{name}: permission to read it was denied") from None
+        raise ReadError(f"{start}permission to read it was denied") from None
     except MemoryError:
-        raise ReadError(f"{name}: there is not enough memory to read it") from None
+        raise ReadError(f"{start}there is not enough memory to read it") from None
     except Exception as error:
         show_traceback(error)
         if _is_our_mistake(error):
-            raise InternalError(f"{name}: {describe_fault(error)}") from None
-        raise ReadError(f"{name}: {CUT_OFF}") from None
+            raise InternalError(f"{start}{describe_fault(error)}") from None
+        raise ReadError(f"{start}{CUT_OFF}") from None
 
 
 @contextmanager

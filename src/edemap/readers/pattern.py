@@ -57,8 +57,13 @@ class Layout:
             spacing = replace(spacing, between=None)
         if spacing and spacing.between and self.offsets is not None and self.step:
             positions = self.offsets * (spacing.between / self.step)
+        if infrared := stored.infrared:
+            ends = infrared.lines[self.order]
+            ends[self.mirrored] = np.roll(ends[self.mirrored], 2, axis=1)
+            infrared = replace(infrared, lines=ends)
         return replace(
             stored,
+            infrared=infrared,
             pixels=self.arrange(stored.pixels),
             spacing=spacing,
             pattern=self.pattern,

@@ -84,7 +84,7 @@ def _is_false_colour(rgb: np.ndarray) -> bool:
     hue, saturation, value = cv2.split(cv2.cvtColor(rgb[::2, ::2], cv2.COLOR_RGB2HSV_FULL))
     bright = value >= 100
     hues = hue[bright & (saturation >= 128)]
-    shares = np.bincount((hues.astype(np.uint8) + np.uint8(21)) // 43, minlength=6) / max(
+    shares = np.bincount((hues.astype(int) + 21) % 256 // 43, minlength=6) / max(
         int(bright.sum()), 1
     )
     red, yellow, green, cyan, blue, _ = shares

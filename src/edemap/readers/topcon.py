@@ -12,6 +12,7 @@ from edemap.errors import ReadError
 from edemap.readers.binary import Binary
 from edemap.readers.contents import (
     CIRCLE,
+    DISC,
     WRONG_COUNT,
     WRONG_SIZE,
     PassedOver,
@@ -22,11 +23,13 @@ from edemap.readers.contents import (
 )
 from edemap.readers.pictures.picture import decode_frames
 from edemap.readers.pixels import through_window
-from edemap.scan import Eye, Pattern, Scan
+from edemap.scan import Eye, Pattern, Scan, Scanner
 
 _USE = "export it as DICOM from the Topcon software"
-_CIRCLE = 1
-_PATTERNS = {2: Pattern.RASTER, 3: Pattern.RADIAL}
+_CIRCLE, _VERTICAL_CUBE = 1, 6
+_PATTERNS = {2: Pattern.RASTER, 3: Pattern.RADIAL, _VERTICAL_CUBE: Pattern.RASTER}
+_FRONT = "a scan with external fixation, as taken of the front of the eye"
+_DISC_FIXATION = 1
 _EYES = {0: Eye.OD, 1: Eye.OS}
 # For each version of a chunk, the offset of what is read from it.
 _WORDS_AT = {b"@IMG_SCAN_03": 22, b"@IMG_SCAN_02": 30, b"@IMG_MOT_COMP_03": 38}
@@ -43,8 +46,10 @@ def read(path: Path) -> Iterator[Series]:
         if signature != b"FOCT":
             raise ReadError(f"it is not a Topcon file that edemap knows; {_USE}")
         chunks = _chunks(file)
-        if fixation == b"FAA":
-            yield PassedOver("a scan with external fixation, as taken of the front of the eye")
+        settings = chunks.get(b"@PARAM_SCAN_04")
+        on_disc = settings and file.read(settings.start + 3, 1)[0] == _DISC_FIXATION
+        if fixation == b"FAA" or on_disc:
+            yield PassedOver(DISC if on_disc else _FRONT)
             return
         mode, pixels = _compressed(file, chunks) if b"@IMG_JPEG" in chunks else _raw(file, chunks)
         if mode == _CIRCLE:
@@ -56,10 +61,13 @@ def read(path: Path) -> Iterator[Series]:
             width, height, axial = file.fields(chunks[name].start + _EXTENT_AT[name], "3d")
             between = height * 1000 / count if pattern == Pattern.RASTER and count > 1 else None
             spacing = stated_spacing(axial, width * 1000 / columns, between)
+            if mode == _VERTICAL_CUBE and width != height:  # No source says which is which there.
+                spacing = stated_spacing(axial, None)
         if name := _first(chunks, _DATE_AT):
             eye = _EYES.get(file.read(chunks[name].start, 1)[0])
             date = date_of(*file.fields(chunks[name].start + _DATE_AT[name], "3H"))
-    yield Scan(pixels, spacing, eye, pattern, date=date, oriented=None)
+    oriented = False if mode == _VERTICAL_CUBE else None
+    yield Scan(pixels, spacing, eye, pattern, date=date, oriented=oriented, device=Scanner.TOPCON)
 
 
 def _chunks(file: Binary) -> _Chunks:

@@ -19,6 +19,7 @@ _NANOLITRE = Code("nl", "UCUM", "nanoliter")
 _MICROMETRE = Code("um", "UCUM", "micrometer")
 _SQUARE_MILLIMETRE = Code("mm2", "UCUM", "square millimeter")
 _PIXELS = Code("{pixels}", "UCUM", "pixels")
+_CST = Code("57109-1", "LN", "Macular grid.center subfield thickness by OCT")
 _DEVICE_UID = "2.25.108459217703264518931642275508315960227"
 
 
@@ -83,7 +84,10 @@ def _thickness(measurements: Measurements) -> list[sr.Measurement]:
     return _known(
         measurements,
         ("central_thickness_um", concept, _MICROMETRE, None),
-        *((thickness_name(zone), concept, _MICROMETRE, zone) for zone in ZONES),
+        *(
+            (thickness_name(zone), _CST if zone == "1mm" else concept, _MICROMETRE, zone)
+            for zone in ZONES
+        ),
     )
 
 

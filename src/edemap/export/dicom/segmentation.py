@@ -8,16 +8,13 @@ import numpy as np
 from highdicom.seg import Segmentation, SegmentDescription
 from pydicom import Dataset
 from pydicom.sr.codedict import codes
-from pydicom.tag import Tag
 
 from edemap.edema import LABELS
 from edemap.export.dicom.codes import SCHEMES, SIDES, type_code
 from edemap.plot.palettes import PAPERS
 from edemap.readers.dicom.geometry import Frame, has_planes
 from edemap.result import Result
-from edemap.scan import Eye, Pattern
-
-_PLANE_GROUPS = ("PlanePositionSequence", "PlaneOrientationSequence")
+from edemap.scan import STEPS, Eye, Origin
 
 
 def make_segmentation(
@@ -25,11 +22,12 @@ def make_segmentation(
 ) -> Segmentation:
     """One binary segment per assessed type. `labels` are in the order of `frames`."""
     scan = result.scan
-    placed = scan.pattern == Pattern.RASTER and scan.spacing and has_planes(frames)
+    recorded = all(scan.origins[step] == Origin.HEADER for step in STEPS)
+    placed = recorded and has_planes(frames)
     numbers = np.zeros(256, np.uint8)
     numbers[[LABELS[kind] for kind in result.types]] = range(1, len(result.types) + 1)
     segmentation = Segmentation(
-        [_stand_in(result, frames, bool(placed))],
+        [_stand_in(result, frames, placed)],
         numbers[labels],
         "BINARY",
         [_describe(result, kind, number) for number, kind in enumerate(result.types, 1)],
@@ -40,8 +38,6 @@ def make_segmentation(
         **series,
     )
     _refer_to_sources(segmentation, frames)
-    if not placed:
-        _remove_planes(segmentation, result)
     if scan.eye:
         segmentation.ImageLaterality = "R" if scan.eye == Eye.OD else "L"
     return segmentation
@@ -70,7 +66,11 @@ def _describe(result: Result, kind: str, number: int) -> SegmentDescription:
 
 
 def _stand_in(result: Result, frames: list[Frame], placed: bool) -> Dataset:
-    """The source as the one multi-frame image with plane positions that highdicom needs."""
+    """The source as the one multi-frame image with plane positions that highdicom needs.
+
+    dcmqi needs them too. Unless the source's own are `placed`, the frames are stacked in a new
+    frame of reference, as viewers stack those of the source, and an unknown step is 1 mm.
+    """
     spacing = result.scan.spacing
     axial, lateral, between = (
         (spacing.axial, spacing.lateral, spacing.between) if spacing else [None] * 3
@@ -90,7 +90,7 @@ def _stand_in(result: Result, frames: list[Frame], placed: bool) -> Dataset:
     for index, groups in enumerate(source.PerFrameFunctionalGroupsSequence):
         corner = frames[index].get("PlanePositionSequence", "ImagePositionPatient")
         groups.PlanePositionSequence = highdicom.PlanePositionSequence(
-            "PATIENT", corner if placed else (0, 0, -index)
+            "PATIENT", corner if placed else (0, 0, round(index * (between or 1000) / 1000, 6))
         )
     if not placed:
         source.FrameOfReferenceUID = highdicom.UID()
@@ -113,23 +113,3 @@ def _refer_to_sources(segmentation: Segmentation, frames: list[Frame]) -> None:
         references[-1].ReferencedSOPInstanceUID = instance.SOPInstanceUID
     segmentation.SourceImageSequence = references
     segmentation.ReferencedSeriesSequence[0].ReferencedInstanceSequence = copy.deepcopy(references)
-
-
-def _remove_planes(segmentation: Segmentation, result: Result) -> None:
-    """Leave only the references to place the frames, since the stand-in's planes were made up."""
-    shared = segmentation.SharedFunctionalGroupsSequence[0]
-    for item in (segmentation, shared, *segmentation.PerFrameFunctionalGroupsSequence):
-        for keyword in (*_PLANE_GROUPS, "FrameOfReferenceUID", "PositionReferenceIndicator"):
-            item.pop(keyword, None)
-    segmentation.pop("DimensionOrganizationType", None)
-    segmentation.PatientOrientation = ""
-    index = segmentation.DimensionIndexSequence[-1]
-    index.DimensionIndexPointer = Tag("InStackPositionNumber")
-    index.FunctionalGroupPointer = Tag("FrameContentSequence")
-    index.DimensionDescriptionLabel = "B-scan"
-    for groups in segmentation.PerFrameFunctionalGroupsSequence:
-        content = groups.FrameContentSequence[0]
-        content.StackID, content.InStackPositionNumber = "1", content.DimensionIndexValues[-1]
-    shared.PixelMeasuresSequence[0].pop("SpacingBetweenSlices", None)
-    if not (result.scan.spacing and result.scan.spacing.between):
-        del shared.PixelMeasuresSequence

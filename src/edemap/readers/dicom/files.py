@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from pydicom import Dataset, dcmread, uid
 from pydicom.dataelem import RawDataElement
-from pydicom.filereader import read_dataset, read_partial
+from pydicom.filereader import read_dataset, read_partial, read_preamble
 
 from edemap.errors import ReadError
 from edemap.readers.binary import Binary, BoundedFile
@@ -19,7 +19,6 @@ from edemap.readers.guard import CUT_OFF, reading
 
 _LAST_TAG_TO_GROUP_BY = 0x00280011
 _DEFERRED_BYTES = 2**16
-_META_START = 132
 _UNDEFINED_LENGTH = 0xFFFFFFFF
 _UNREADABLE = ("",)
 
@@ -36,7 +35,7 @@ def instances_of(path: Path) -> list[Dataset]:
                 raise ReadError(CUT_OFF)
     count = sum(int(instance.get("NumberOfFrames", 1)) for instance in instances)
     check_size(count, instances[0].Rows, instances[0].Columns)
-    if len(files) > 1:
+    if len(files) > 1 and len(files) != instances[0].get("ImagesInAcquisition"):
         # A first or last file that is lost would leave no gap in the numbers.
         for name in _series_beside(path).get(_UNREADABLE, []):
             if len(name) == len(path.name) and Path(name).suffix == path.suffix:
@@ -83,7 +82,11 @@ def indexed_files(index: Path) -> list[Path]:
 def header(path: Path) -> Dataset:
     _check_start(path)
     with BoundedFile(path) as file:
-        instance = dcmread(file, defer_size=_DEFERRED_BYTES)
+        instance = dcmread(file, defer_size=_DEFERRED_BYTES, force=True)
+        if not instance.file_meta:  # A bare dataset is not compressed.
+            implicit = instance.original_encoding[0]
+            syntax = uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian
+            instance.file_meta.TransferSyntaxUID = syntax
         if instance.file_meta.get("TransferSyntaxUID") != uid.DeflatedExplicitVRLittleEndian:
             # pydicom does not notice fields that run past the end of the file.
             for field in instance.values():
@@ -96,9 +99,15 @@ def class_of(instance: Dataset) -> uid.UID:
     """The SOP class. Any but tomography is passed over, so that must not be due to damage."""
     kind = instance.get("SOPClassUID")
     stated_twice = kind and kind == instance.file_meta.get("MediaStorageSOPClassUID")
+    stated_twice = stated_twice or (kind and not instance.preamble and uid.UID(kind).keyword)
     if not (stated_twice or kind == uid.OphthalmicTomographyImageStorage):
         raise ReadError(CUT_OFF)
     return uid.UID(kind)
+
+
+def is_photograph(instance: Dataset) -> bool:
+    """oct-converter stores photographs in the tomography class."""
+    return instance.get("Modality") in ("OP", "OPTENF", "XC")
 
 
 def _check_start(path: Path) -> None:
@@ -106,7 +115,7 @@ def _check_start(path: Path) -> None:
     if by_signature(path) is not DICOM:
         raise ReadError("it is not a DICOM file, or its header is damaged")
     with BoundedFile(path) as file:
-        file.seek(_META_START)
+        read_preamble(file, force=True)
         meta = read_dataset(file, False, True, stop_when=lambda tag, *_: tag.group != 2)
         if meta.get("TransferSyntaxUID") != uid.DeflatedExplicitVRLittleEndian:
             return
@@ -121,9 +130,9 @@ def _series_key(path: Path) -> tuple[str, ...] | None:
     """What the files of one scan have in common, or None for a file that is whole by itself."""
     _check_start(path)
     with BoundedFile(path) as file:
-        start = read_partial(file, lambda tag, *_: tag > _LAST_TAG_TO_GROUP_BY)
+        start = read_partial(file, lambda tag, *_: tag > _LAST_TAG_TO_GROUP_BY, force=True)
     kind = class_of(start)
-    if kind != uid.OphthalmicTomographyImageStorage:
+    if kind != uid.OphthalmicTomographyImageStorage or is_photograph(start):
         return None
     check_size(1, start.Rows, start.Columns)
     single = int(start.get("NumberOfFrames", 1)) == 1

@@ -13,6 +13,7 @@ from pydicom.pixels import iter_pixels
 from edemap.errors import ReadError
 from edemap.readers.binary import BoundedFile
 from edemap.readers.contents import WRONG_COUNT, WRONG_SIZE
+from edemap.readers.dicom.files import header
 from edemap.readers.dicom.geometry import Frame
 from edemap.readers.pictures.picture import decode_frames
 from edemap.readers.pixels import through_window, to_grey
@@ -76,9 +77,10 @@ def _values(instance: Dataset) -> np.ndarray:
             f"its {instance.BitsAllocated}-bit pixels are compressed by {name}; "
             "export it uncompressed or as JPEG 2000"
         )
-    # From a file, pydicom holds one frame's bytes at a time.
+    # From a file, pydicom holds one frame's bytes at a time, but it needs the preamble there.
     with BoundedFile(Path(str(instance.filename))) as file:
-        return np.fromiter(iter_pixels(file), np.dtype((dtype, shape)), count)
+        source = file if instance.preamble else header(Path(str(instance.filename)))
+        return np.fromiter(iter_pixels(source), np.dtype((dtype, shape)), count)
 
 
 def _streams(instance: Dataset, count: int) -> list[bytes]:

@@ -56,6 +56,25 @@ def is_circle(frames: list[Frame]) -> bool:
     return "NONLINEAR" in shapes or _pattern_code(frames) in _CIRCLES
 
 
+def is_converted(frames: list[Frame]) -> bool:
+    """Whether a converter made up the geometry, as oct-converter does for several vendors."""
+    kind = str(frames[0].instance.get("ImageType"))
+    return "ORIGINAL" not in kind and _has_default_planes(frames) and not _drawn(frames)[1]
+
+
+def _has_default_planes(frames: list[Frame]) -> bool:
+    """Whether the planes have the directions that writers default to, and belong to no frame."""
+    cosines = _numbers(frames, "PlaneOrientationSequence", "ImageOrientationPatient", 6)
+    default = bool((cosines == (1, 0, 0, 0, 1, 0)).all())
+    return default and not frames[0].instance.get("FrameOfReferenceUID")
+
+
+def _drawn(frames: list[Frame]) -> tuple[np.ndarray, Layout | None]:
+    """The frames' lines on a photograph, and their layout."""
+    lines = _numbers(frames, "OphthalmicFrameLocationSequence", "ReferenceCoordinates", 4)
+    return lines, lay_out(lines[:, [1, 0, 3, 2]])
+
+
 def has_planes(frames: list[Frame]) -> bool:
     """Whether the frames lie in parallel planes of a frame of reference."""
     cosines = _numbers(frames, "PlaneOrientationSequence", "ImageOrientationPatient", 6)
@@ -71,13 +90,14 @@ def geometry(frames: list[Frame]) -> tuple[Layout, Spacing | None]:
 
     The order comes from their lines on the photograph, as viewers show it, else from their planes.
     """
+    if is_converted(frames):
+        return as_stored(len(frames), _NO_RASTER.get(_pattern_code(frames), Pattern.RASTER)), None
     sizes = _numbers(frames, "PixelMeasuresSequence", "PixelSpacing", 2) * 1000
     if np.ptp(sizes, axis=0).max() > 0.01 * sizes.min():
         raise ReadError("its B-scans differ in spacing, so they are not one scan")
     axial, lateral = sizes[0]
     width = lateral * frames[0].instance.Columns
-    lines = _numbers(frames, "OphthalmicFrameLocationSequence", "ReferenceCoordinates", 4)
-    drawn, planes = lay_out(lines[:, [1, 0, 3, 2]]), _planes(frames, width if width > 0 else 6000)
+    (lines, drawn), planes = _drawn(frames), _planes(frames, width if width > 0 else 6000)
     layout = drawn or planes or as_stored(len(frames))
     if pattern := _NO_RASTER.get(_pattern_code(frames)):
         layout = as_stored(len(frames), pattern)
@@ -88,12 +108,11 @@ def geometry(frames: list[Frame]) -> tuple[Layout, Spacing | None]:
     )
     if planes and planes.step:
         between = planes.step
-    elif not between > 0:
-        # Devices put the distance in SliceThickness, but the standard means the beam's width.
-        between = thickness
-        if drawn and drawn.step:
-            measured = drawn.step * width / np.linalg.norm(lines[0, 2:] - lines[0, :2])
-            between = thickness if abs(thickness / measured - 1) < 0.1 else measured
+    elif drawn and drawn.step:
+        # Slice Thickness may be the beam's width, so it counts only where the lines bear it out.
+        measured = drawn.step * width / np.linalg.norm(lines[0, 2:] - lines[0, :2])
+        stated = (step for step in (between, thickness) if abs(step / measured - 1) < 0.1)
+        between = next(stated, measured)
     return layout, stated_spacing(axial, lateral, between)
 
 
@@ -109,7 +128,7 @@ def _planes(frames: list[Frame], width: float) -> Layout | None:
         far = corners[np.linalg.norm(corners - corners[0], axis=1).argmax()] - corners[0]
         corners = np.outer((corners - corners[0]) @ far / np.linalg.norm(far), [0, 1, 0])
     along, depth = cosines[:, :3], cosines[0, 3:]
-    into_the_eye = depth[1] > 0.98
+    into_the_eye = depth[1] > 0.98 and not _has_default_planes(frames)
     normal = np.cross(along[0], depth)
     axes = (
         _FUNDUS

@@ -1,32 +1,45 @@
 """DICOM Ophthalmic Tomography: multi-frame files, and series with a file for each B-scan."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from pydicom import Dataset, uid
 
 from edemap.readers.contents import (
-    ANGIOGRAPHY,
     CIRCLE,
+    FLOW,
     PassedOver,
     Series,
     date_of,
-    eye_of,
+    noted,
+    one_eye,
     why_not_macular,
 )
-from edemap.readers.dicom.files import class_of, header, indexed_files, instances_of, parts
+from edemap.readers.dicom.files import (
+    class_of,
+    header,
+    indexed_files,
+    instances_of,
+    is_photograph,
+    parts,
+)
 from edemap.readers.dicom.frames import USE_CIRRUS_IMG, is_zeiss, pixels_of
-from edemap.readers.dicom.geometry import Frame, frames_of, geometry, is_circle
-from edemap.scan import Eye, Scan
+from edemap.readers.dicom.geometry import Frame, frames_of, geometry, is_circle, is_converted
+from edemap.readers.pixels import through_window
+from edemap.scan import Eye, Scan, Scanner
 
 __all__ = ["indexed_files", "parts", "read"]
 
+_PHOTOGRAPH = "a photograph"
+_CONVERTED_WHITE = 100
+"""oct-converter scales grey from 0 to this."""
 _OTHER_CLASSES = {
-    uid.OphthalmicPhotography8BitImageStorage: "a photograph",
-    uid.OphthalmicPhotography16BitImageStorage: "a photograph",
+    uid.OphthalmicPhotography8BitImageStorage: _PHOTOGRAPH,
+    uid.OphthalmicPhotography16BitImageStorage: _PHOTOGRAPH,
     uid.OphthalmicOpticalCoherenceTomographyEnFaceImageStorage: "an en face image",
-    uid.OphthalmicOpticalCoherenceTomographyBscanVolumeAnalysisStorage: ANGIOGRAPHY,
+    uid.OphthalmicOpticalCoherenceTomographyBscanVolumeAnalysisStorage: FLOW,
     uid.EncapsulatedPDFStorage: "a report",
 }
 
@@ -41,25 +54,26 @@ def read(path: Path) -> Iterator[Series]:
         yield PassedOver(CIRCLE)
         return
     layout, spacing = geometry(frames)
-    pixels = [pixels_of(instance) for instance in instances]
-    first = instances[0]
+    blocks = [pixels_of(instance) for instance in instances]
+    pixels, first = np.concatenate(blocks) if len(blocks) > 1 else blocks[0], instances[0]
     day = str(first.get("AcquisitionDateTime") or first.get("StudyDate") or "")
-    yield layout.apply(
-        Scan(
-            np.concatenate(pixels) if len(pixels) > 1 else pixels[0],
-            spacing,
-            _eye(frames),
-            date=date_of(day[:4], day[4:6], day[6:8]),
-        )
-    )
+    date = date_of(day[:4], day[4:6], day[6:8])
+    scan = Scan(pixels, spacing, _eye(frames), date=date, device=_device(first))
+    if is_converted(frames):
+        scan = noted(scan, "a converter wrote it, so its spacing and orientation are not used")
+        if pixels.max() <= _CONVERTED_WHITE:
+            grey = through_window(np.arange(256), 0, _CONVERTED_WHITE)
+            scan = replace(scan, pixels=grey[pixels])
+    yield layout.apply(scan)
 
 
 def _why_passed_over(instance: Dataset) -> str | None:
     kind = class_of(instance)
     if kind == uid.OphthalmicTomographyImageStorage:
         regions = [code.get("CodeMeaning") for code in instance.get("AnatomicRegionSequence", [])]
-        names = (instance.get("SeriesDescription"), instance.get("ProtocolName"), *regions)
-        return why_not_macular(" ".join(str(name) for name in names))
+        names = (instance.get(key) for key in ("SeriesDescription", "ProtocolName", "ImageType"))
+        reason = why_not_macular(" ".join(map(str, (*names, *regions))))
+        return _PHOTOGRAPH if is_photograph(instance) else reason
     if kind == uid.RawDataStorage and is_zeiss(instance):
         return f"Zeiss's private data; {USE_CIRRUS_IMG}"
     name = kind.name.removesuffix(" Storage") if kind.keyword else "a private class"
@@ -67,15 +81,19 @@ def _why_passed_over(instance: Dataset) -> str | None:
 
 
 def _eye(frames: list[Frame]) -> Eye | None:
-    """The eye, unless the fields that can hold it disagree."""
-    codes = [
-        code
+    return one_eye(
+        str(code)
         for frame in frames
         for code in (
             frame.instance.get("ImageLaterality"),
             frame.instance.get("Laterality"),
             frame.get("FrameAnatomySequence", "FrameLaterality"),
         )
-    ]
-    eyes = {eye_of(str(code)) for code in codes} - {None}
-    return eyes.pop() if len(eyes) == 1 else None
+    )
+
+
+def _device(instance: Dataset) -> Scanner | None:
+    made = f"{instance.get('Manufacturer')} {instance.get('ManufacturerModelName')}".lower()
+    if "heidelberg" in made:  # Its only OCT of the retina.
+        return Scanner.SPECTRALIS
+    return next((device for device in Scanner if device.lower() in made), None)

@@ -1,5 +1,6 @@
 """Heidelberg raw exports: a header, an infrared image, then a header and floats per B-scan."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from edemap.errors import ReadError
 from edemap.readers.binary import Binary
 from edemap.readers.contents import (
     CIRCLE,
+    DISC,
+    FLOW,
     WRONG_SIZE,
     PassedOver,
     Series,
@@ -16,12 +19,24 @@ from edemap.readers.contents import (
     eye_of,
     stated_spacing,
 )
-from edemap.readers.heidelberg import device_lines, display, exam_date
+from edemap.readers.heidelberg import (
+    ETDRS_MM,
+    ZONES,
+    device_lines,
+    display,
+    exam_date,
+    infrared_of,
+    with_grid,
+)
 from edemap.readers.pattern import as_stored, lay_out
-from edemap.scan import Pattern, Scan
+from edemap.scan import Pattern, Scan, Scanner
 
 _HEADER_SIZE = 2048
-_CIRCLE, _RADIAL = 2, 5
+_GRID_SIZE = 132
+_RADIAL = 5
+_NOT_MACULAR = {2: CIRCLE, 6: DISC}
+_FLOW_NAME = re.compile(r"(Angio|ANGIO(?![A-Z])|(?<![A-Za-z])angio)(graphy)?(?![a-z])")
+"""The word, and not a part of one such as a patient's name."""
 
 
 def read(path: Path) -> Iterator[Series]:
@@ -37,8 +52,8 @@ def read(path: Path) -> Iterator[Series]:
         (header_size,) = file.fields(first + 12, "I")
         stride = header_size + 4 * rows * columns
         file.require(first + count * stride)
-        if pattern == _CIRCLE:
-            yield PassedOver(CIRCLE)
+        if reason := _NOT_MACULAR.get(pattern) or _why_flow(path):
+            yield PassedOver(reason)
             return
         pixels = np.empty((count, rows, columns), np.uint8)
         lines = np.empty((count, 4))
@@ -51,6 +66,9 @@ def read(path: Path) -> Iterator[Series]:
             if layer_count >= 2:
                 layers[index] = file.array(start + layers_at, "<f4", 2, columns)
             pixels[index] = _grey(file.array(start + header_size, "<f4", rows, columns))
+        photograph = file.array(_HEADER_SIZE, "u1", infrared_rows, infrared_columns)
+        scales = np.array(file.fields(56, "2d"))
+        grid = _grid(file, first + count * stride)
 
     layout = lay_out(lines * 1000) or as_stored(count)
     if pattern == _RADIAL:
@@ -60,15 +78,39 @@ def read(path: Path) -> Iterator[Series]:
         if not 0.95 * gaps.min() <= between * 1000 <= 1.05 * gaps.max():
             raise ReadError("it is inconsistent: its B-scans do not lie as far apart as it states")
     spacing = stated_spacing(axial * 1000, lateral * 1000, layout.step or between * 1000)
-    yield layout.apply(
+    placed = photograph.size and (scales > 1e-4).all() and np.abs(lines).max() < 1e3
+    scan = layout.apply(
         Scan(
             pixels,
             spacing,
             eye_of(eye.decode("latin-1")),
             date=exam_date(ticks),
+            device=Scanner.SPECTRALIS,
             device_lines=device_lines(layers, rows),
+            infrared=infrared_of(photograph, lines / np.tile(scales, 2)) if placed else None,
         )
     )
+    yield with_grid(scan, grid[0] / scales, *grid[1:]) if grid and placed else scan
+
+
+def _why_flow(path: Path) -> str | None:
+    """Nothing but its name tells the flow volume from the structural one beside it."""
+    if _FLOW_NAME.search(path.stem) and "struct" not in path.stem.lower():
+        return f"{FLOW}, by the word Angio in its name"
+    return None
+
+
+def _grid(file: Binary, end: int) -> tuple[np.ndarray, dict[str, float], float] | None:
+    """The centre in mm, the thickness by zone and the volume of the device's ETDRS grid.
+
+    Grids follow the last B-scan. Anonymisers blank the header's own pointers to them.
+    """
+    for start in range(end, file.size - _GRID_SIZE + 1, _GRID_SIZE)[:2]:
+        if file.fields(start + 4, "3d") == ETDRS_MM:
+            x, y, volume, *thickness = file.fields(start + 28, "2d12xf" + "f4x" * len(ZONES))
+            if abs(x) < 1e3 and abs(y) < 1e3:
+                return np.array([x, y]), dict(zip(ZONES, thickness, strict=True)), volume
+    return None
 
 
 def _grey(values: np.ndarray) -> np.ndarray:

@@ -1,28 +1,35 @@
 """One volume from a picture for each B-scan."""
 
+import hashlib
 import re
+from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from edemap.errors import ReadError
-from edemap.readers.contents import check_size
+from edemap.readers.contents import PassedOver, check_size, noted
 from edemap.readers.formats import identify
 from edemap.readers.guard import reading
+from edemap.scan import Scan
+
+_NUMBER = re.compile(r"\d+")
+_RENUMBER = "name the pictures alike, with one running number"
 
 
-def stack_folder(files: list[Path]) -> np.ndarray:
-    """A folder's pictures, unless their numbers show that a few of a run were lost."""
-    names = [re.fullmatch(r"(.*?)(\d+)(\D*)", file.stem) for file in files]
-    numbers = {int(name[2]) for name in names if name}
-    if len(numbers) == len(files) >= 8 and len({name and name.group(1, 3) for name in names}) == 1:
-        run = range(min(numbers), max(numbers) + 1)
-        if len(files) < run.stop - run.start <= 1.25 * len(files):
-            raise ReadError(
-                f"picture number {min(set(run) - numbers)} is missing, which would misplace the "
-                "B-scans after it; restore it, or number the pictures without a gap"
-            )
-    return stack_pictures(files)
+def stack_folder(files: list[Path]) -> tuple[Scan, list[PassedOver]]:
+    """The volume that a folder's pictures make by their numbers, and those that are left out."""
+    if len(files) == 1:
+        return Scan(stack_pictures(files)), []
+    check_size(len(files), 1, 1)
+    run, strays = _numbered(files)
+    scan = Scan(stack_pictures(list(run.values())), oriented=None)
+    names = _names_by_content(list(run.values()), scan.pixels)
+    left_out = [_left_out(file, next(iter(run.values())), names) for file in strays]
+    if min(run) > 1:
+        scan = noted(scan, f"its pictures' numbers start at {min(run)}; any before are missing")
+    return scan, left_out
 
 
 def stack_pictures(files: list[Path]) -> np.ndarray:
@@ -40,10 +47,70 @@ def stack_pictures(files: list[Path]) -> np.ndarray:
     return pixels
 
 
+def _numbered(files: list[Path]) -> tuple[dict[int, Path], list[Path]]:
+    """The unbroken run of pictures by number, and the others."""
+    forms = Counter(_form(file) for file in files if _NUMBER.search(file.stem))
+    form = min(forms, key=lambda form: (-forms[form], len(form)), default=None)
+    alike = [file for file in files if _form(file) == form]
+    if len(alike) < 2:
+        raise ReadError(f"its pictures' names do not give their order; {_RENUMBER}")
+    fields = zip(*(map(int, _NUMBER.findall(file.stem)) for file in alike), strict=True)
+    # Names may also hold a time or a size. The running number varies most, in the smallest steps.
+    numbers = min(fields, key=lambda field: (-len(set(field)), max(field) - min(field)))
+    run = dict(sorted(dict(zip(numbers[::-1], alike[::-1], strict=True)).items()))
+    gaps = [(low + 1, high - 1) for low, high in pairwise(run) if high > low + 1]
+    if gaps:
+        spans = [f"{low} to {high}" if high > low else str(low) for low, high in gaps]
+        listed = ", ".join(spans[:8]) + (" and more" if len(spans) > 8 else "")
+        lost = f"number {listed} is" if listed.isdigit() else f"numbers {listed} are"
+        raise ReadError(
+            f"picture {lost} missing, which would misplace the B-scans that follow; "
+            "restore what is lost, or number the pictures without a gap"
+        )
+    kept = set(run.values())
+    return run, [file for file in files if file not in kept]
+
+
+def _form(file: Path) -> str:
+    return _NUMBER.sub("0", file.stem.lower())
+
+
+def _names_by_content(files: list[Path], pixels: np.ndarray) -> dict[bytes, str]:
+    """Refuses a picture that came twice under two numbers: one of them has no place."""
+    digests = [_digest(frame) for frame in pixels]
+    names = {digest: file.name for digest, file in zip(digests[::-1], files[::-1], strict=True)}
+    # A volume that is mostly repeats was made so on purpose.
+    if 2 * len(names) >= len(files):
+        for digest, file, frame in zip(digests, files, pixels, strict=True):
+            if names[digest] != file.name and np.ptp(frame):
+                raise ReadError(
+                    f"{file.name} is the same picture as {names[digest]}; remove the copy, or "
+                    "restore the B-scan whose place it took"
+                )
+    return names
+
+
+def _left_out(file: Path, first: Path, names: dict[bytes, str]) -> PassedOver:
+    """A picture outside the run is a copy, or is named as no B-scan is. Any other is in doubt."""
+    words = [re.sub(r"[\W\d_]", "", each.stem.lower()) for each in (file, first)]
+    if not _NUMBER.search(file.stem) and words[0] != words[1]:
+        return PassedOver(f"{file.name}, which has no number in the stack")
+    if original := names.get(_digest(_picture(file))):
+        return PassedOver(f"{file.name}, a copy of {original}")
+    raise ReadError(
+        f"{file.name} has no place in the run that starts with {first.name}; "
+        f"keep one volume in a folder, and {_RENUMBER}"
+    )
+
+
+def _digest(frame: np.ndarray) -> bytes:
+    return hashlib.sha256(np.ascontiguousarray(frame).data).digest()
+
+
 def _picture(path: Path) -> np.ndarray:
     with reading(path.name):
         form = identify(path)
-        scan = next(form.module.read(path)) if form.is_picture else None
-        if not scan or len(scan.pixels) != 1:
+        found = list(form.module.read(path)) if form.is_picture else []
+        if len(found) != 1 or not isinstance(found[0], Scan) or len(found[0].pixels) != 1:
             raise ReadError("it is not a picture of one B-scan")
-    return scan.pixels[0]
+    return found[0].pixels[0]

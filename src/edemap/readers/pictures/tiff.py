@@ -1,7 +1,7 @@
 """TIFF pictures, and volumes with a page for each B-scan."""
 
-import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +11,14 @@ from PIL import Image
 
 from edemap.errors import ReadError
 from edemap.readers.binary import Binary
-from edemap.readers.contents import MAX_BSCANS, Series, check_size, stated_spacing
+from edemap.readers.contents import MAX_BSCANS, PassedOver, Series, alone, check_size
 from edemap.readers.guard import CUT_OFF, parsing
+from edemap.readers.pictures.hyperstack import Volume, volumes_in
 from edemap.readers.pictures.picture import decode
 from edemap.readers.pixels import to_grey
-from edemap.scan import Scan, Spacing
+from edemap.readers.volumes.judgement import LABEL_MAP, check_axes, is_label_map
+from edemap.scan import Scan
 
-_MICROMETRES = {"um": 1, "µm": 1, "\\u00B5m": 1, "micron": 1, "microns": 1, "mm": 1000}
 _UNCOMPRESSED_OR_ZIP = (1, 8, 32946)
 _GREY_OR_RGB = (1, 2)
 
@@ -41,14 +42,42 @@ def read(path: Path) -> Iterator[Series]:
             raise ReadError("it holds several pictures in one page; save one B-scan a page")
         if len(pages) < (tiff.imagej_metadata or {}).get("images", 0):
             raise ReadError(CUT_OFF)
-        spacing = _spacing(tiff, first)
-        frames = _frames(path, pages)
-        values = next(frames)
-        stacked = np.empty((len(pages), *values.shape), values.dtype)
-        stacked[0] = values
-        for index, values in enumerate(frames, 1):
-            stacked[index] = values
-    yield Scan(to_grey(stacked), spacing, oriented=None)
+        for volume in volumes_in(tiff, pages):
+            yield alone(partial(_scan, path, pages, volume))
+
+
+def _scan(path: Path, pages: list[Any], volume: Volume) -> Series:
+    channels = [_stacked(path, [pages[index] for index in each]) for each in volume.pages]
+    if volume.pages.size > 1:
+        channels = [values for values in channels if not is_label_map(values)]
+    if len(channels) > 1:
+        channels = [values for values in channels if np.ptp(values)] or channels[:1]
+    if not channels:
+        return PassedOver(LABEL_MAP)
+    if len(channels) == 3 and channels[0].ndim == 3 and _alike(channels):
+        channels = [np.stack(channels, axis=-1)]
+    if not all(np.array_equal(values, channels[0]) for values in channels[1:]):
+        raise ReadError(
+            f"it has {len(channels)} channels, and does not say which is the scan; save that alone"
+        )
+    pixels = to_grey(channels[0])
+    check_axes(pixels)
+    return Scan(pixels, volume.spacing, oriented=None)
+
+
+def _alike(channels: list[np.ndarray]) -> bool:
+    """Whether they are the red, green and blue of grey pictures, with at most some marks."""
+    return bool(np.mean((channels[0] == channels[1]) & (channels[1] == channels[2])) > 0.8)
+
+
+def _stacked(path: Path, pages: list[Any]) -> np.ndarray:
+    frames = _frames(path, pages)
+    values = next(frames)
+    stacked = np.empty((len(pages), *values.shape), values.dtype)
+    stacked[0] = values
+    for index, values in enumerate(frames, 1):
+        stacked[index] = values
+    return stacked
 
 
 @parsing()
@@ -85,22 +114,3 @@ def _frames(path: Path, pages: list[Any]) -> Iterator[np.ndarray]:
         for page in pages:
             image.seek(page.index)
             yield decode(image)
-
-
-@parsing()
-def _spacing(tiff: tifffile.TiffFile, page: Any) -> Spacing | None:
-    """The calibration of ImageJ or OME. Plain dots per inch describe a print."""
-    if ome := tiff.ome_metadata:
-        sizes = dict(re.findall(r'PhysicalSize(\w+)="([^"]*)"', ome))
-        return stated_spacing(
-            *(
-                float(sizes.get(axis, 0)) * _MICROMETRES.get(sizes.get(f"{axis}Unit", "um"), 0)
-                for axis in "YXZ"
-            )
-        )
-    imagej = tiff.imagej_metadata or {}
-    across, down = page.resolution
-    x, y, z = (_MICROMETRES.get(imagej.get(f"{a}unit", imagej.get("unit", "")), 0) for a in "xyz")
-    if not (across and down):
-        return None
-    return stated_spacing(y / down, x / across, z * imagej.get("spacing", 0))

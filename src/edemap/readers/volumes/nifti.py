@@ -16,6 +16,7 @@ from edemap.errors import ReadError
 from edemap.readers.contents import WRONG_SIZE, Series, eye_of
 from edemap.readers.guard import CUT_OFF
 from edemap.readers.volumes.voxels import grid_of, scan_of
+from edemap.scan import Scan
 
 _MILLIMETRES = {"meter": 1000, "micron": 0.001}
 _PADDING = 16
@@ -28,7 +29,7 @@ def read(path: Path) -> Iterator[Series]:
         grid, oriented = grid_of(shape, affine)
         scan = scan_of(np.asanyarray(image.dataobj).reshape(shape), grid, oriented)
     eye = re.fullmatch(rb"edemap (O[DS])", image.header["descrip"].item())
-    yield replace(scan, eye=eye_of(eye[1].decode()) if eye else None)
+    yield replace(scan, eye=eye_of(eye[1].decode())) if eye and isinstance(scan, Scan) else scan
 
 
 @contextmanager

@@ -9,8 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from edemap.errors import ReadError
-from edemap.readers.contents import check_size, stated_spacing
+from edemap.readers.contents import PassedOver, Series, check_size, noted, stated_spacing
 from edemap.readers.pixels import to_uint8
+from edemap.readers.volumes.judgement import LABEL_MAP, depth_axis, is_label_map
 from edemap.scan import Scan, VoxelGrid
 
 ANATOMICAL = np.array([[0, 0, -1], [0, -1, 0], [-1, 0, 0]])
@@ -45,8 +46,21 @@ def grid_of(shape: tuple[int, ...], affine: np.ndarray) -> tuple[VoxelGrid, bool
     return grid, False
 
 
-def scan_of(voxels: np.ndarray, grid: VoxelGrid, oriented: bool) -> Scan:
+def scan_of(voxels: np.ndarray, grid: VoxelGrid, oriented: bool) -> Series:
+    if is_label_map(grid.to_scan(voxels)):
+        return PassedOver(LABEL_MAP)
     between, axial, lateral = np.linalg.norm(grid.affine[:3, grid.axes], axis=0) * 1000
     pixels = np.ascontiguousarray(to_uint8(grid.to_scan(voxels)))
     spacing = stated_spacing(axial, lateral, between if len(pixels) > 1 else None)
-    return Scan(pixels, spacing, oriented=oriented or None, grid=grid, reversed=0 in grid.flipped)
+    if (depth := depth_axis(pixels)) != 1:
+        # An array was saved with its axes in some other order, which the header knows nothing of.
+        row, spacing, oriented = grid.axes[depth], None, False
+        bscan, column = sorted({2, 1, 0} - {row}, key=lambda axis: (voxels.shape[axis], -axis))
+        grid = VoxelGrid(grid.affine, (bscan, row, column))
+        pixels = np.ascontiguousarray(to_uint8(grid.to_scan(voxels)))
+        check_size(*pixels.shape)
+    scan = Scan(pixels, spacing, oriented=oriented or None, grid=grid, reversed=0 in grid.flipped)
+    if depth == 1:
+        return scan
+    names = [("B-scan", "row", "column")[axis] for axis in np.argsort(grid.axes)]
+    return noted(scan, f"its axes are ({', '.join(names)}), whatever its header says of them")
