@@ -1,6 +1,6 @@
 """Writing the folder of one scan's result: the one place that joins storage, pages and exports."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -23,7 +23,7 @@ from edemap.result import Result, Status
 from edemap.runtime import thread_count
 from edemap.storage.arrays import ARRAYS, write_arrays
 from edemap.storage.folder import ResultFolder, locked
-from edemap.storage.receipts import Receipt
+from edemap.storage.receipts import Receipt, Title
 from edemap.storage.record import RECORD, Record, make_record, read_record, write_record
 
 FILES = (RECORD, ARRAYS, "report.html", "maps.png", THUMBNAIL)
@@ -61,9 +61,12 @@ def write_result(
     *,
     center: str | tuple[float, float] = "fovea",
     exports: str | Iterable[str] = (),
+    caption: Mapping[str, str] = {},
 ) -> Record:
     """As `save`, straight into a folder that exists and is empty."""
-    return write_files(result, make_record(result, measure(result, center)), folder, exports)
+    record = make_record(result, measure(result, center))
+    record.caption = dict(caption)
+    return write_files(result, record, folder, exports)
 
 
 def write_files(
@@ -83,7 +86,7 @@ def write_derived(
     """Write the files that follow from a result, and note them in its record."""
     names = parse_exports(exports)
     tasks: list[Callable[[], None]] = [
-        lambda: write_report(result, record.measurements, folder / "report.html"),
+        lambda: write_report(result, record.measurements, folder / "report.html", record.caption),
         lambda: write_figure(result, folder / "maps.png"),
         lambda: write_thumbnail(result, folder / THUMBNAIL),
         lambda: write_labels(result, folder),
@@ -110,8 +113,8 @@ def refresh_result(folder: str | Path) -> None:
         rewrite(stored, stored.record.model_copy())
 
 
-def rewrite(stored: ResultFolder, record: Record) -> None:
-    """Write all files of a stored result anew, under `record`."""
+def rewrite(stored: ResultFolder, record: Record, title: Title | None = None) -> bool:
+    """Write all files of a stored result anew, under `record`, unless an edit comes between."""
     folder, result = stored.path, stored.result()
     receipt = Receipt.load(folder)
     source = receipt.source if receipt else record.scan.source
@@ -123,7 +126,7 @@ def rewrite(stored: ResultFolder, record: Record) -> None:
             write_arrays(result, draft)
         with locked(folder):
             if read_record(folder) != stored.record:
-                return
+                return False
             if (draft / ARRAYS).exists():
                 stored.keep_model_arrays()
             stored.keep_history()
@@ -140,7 +143,9 @@ def rewrite(stored: ResultFolder, record: Record) -> None:
                 for name in exported:
                     receipt.files.pop(name, None)
                 receipt.files |= {n: Fingerprint.of([folder / n]) for n in (*written, RECORD)}
+                receipt.title = title or receipt.title
                 receipt.save(folder)
+    return True
 
 
 def _keep_if_edited(path: Path, stored: ResultFolder, now: Result) -> None:

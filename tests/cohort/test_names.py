@@ -38,10 +38,14 @@ def test_names_are_distinct_valid_on_windows_and_free_of_order(sources, random):
     ("inputs", "expected"),
     [
         (["x/cube.nii.gz", "x/1.2.840.5", "x/v1.2.png"], ["cube", "1.2.840.5", "v1.2"]),
-        (["march/eye.vol", "june/eye.vol"], ["march_eye", "june_eye"]),
         (["x/eye.png", "x/eye.jpg"], ["eye_png", "eye_jpg"]),
     ],
 )
 def test_names_of_files_that_the_user_gave(inputs, expected):
     roots = {Path(path): Path(path) for path in inputs}
     assert list(claimed(roots, roots).values()) == expected
+
+
+def test_no_name_shows_a_folder_above_the_input():
+    roots = {path: path for path in map(Path, ["Doe/eye.vol", "Roe/eye.vol"])}
+    assert all(re.fullmatch("eye-[0-9a-f]{6}", name) for name in claimed(roots, roots).values())

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edemap.errors import EdemapError, UsageError
+from edemap.errors import EdemapError
 from edemap.runtime import Device
 
 if TYPE_CHECKING:
@@ -31,7 +31,9 @@ def analyze(
     inputs: Annotated[
         list[Path],
         typer.Argument(
-            metavar="INPUT", readable=False, help="Scan files, or folders to search for them."
+            metavar="INPUT",
+            readable=False,
+            help="Scan files, folders to search for them, or a study list (.csv or .xlsx).",
         ),
     ],
     output: Output,
@@ -46,14 +48,27 @@ def analyze(
     eye: Annotated[
         str | None, typer.Option(metavar="OD|OS", help="The eye, for files that do not record it.")
     ] = None,
-    stack: Annotated[
-        bool,
+    order: Annotated[
+        str | None,
         typer.Option(
-            "--stack",
-            help="The pictures of each folder are one volume: in natural order, superior first, "
-            "each running left to right as on a fundus photograph.",
+            metavar="superior-first|inferior-first",
+            help="Which B-scan comes first, for files that do not record it. Each must run left "
+            "to right as on a fundus photograph. Heidelberg numbers its pictures inferior first.",
         ),
+    ] = None,
+    overrule: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="spacing,eye,order,date", help="Use yours even where a file records its own."
+        ),
+    ] = None,
+    stack: Annotated[
+        bool, typer.Option("--stack", help="The pictures of each folder are one volume.")
     ] = False,
+    show: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="A column of the study list that pages may show."),
+    ] = None,
     center: Annotated[
         str,
         typer.Option(
@@ -96,9 +111,12 @@ def analyze(
             inputs,
             output,
             model=model,
-            spacing=_numbers(spacing) if spacing is not None else None,
+            spacing=spacing,
             eye=eye,
+            order=order,
+            overrule=",".join(overrule or []),
             stack=stack,
+            show=",".join(show or []),
             center=center,
             exports=",".join(export or []),
             overlap=overlap,
@@ -128,15 +146,6 @@ def demo(
     _conclude(run)
     if show and sys.stdout.isatty():
         typer.launch(str(run.folders[0] / "maps.png"))
-
-
-def _numbers(text: str) -> tuple[float, ...]:
-    try:
-        return tuple(map(float, text.split(",")))
-    except ValueError:
-        raise UsageError(
-            f"--spacing takes µm as in 3.87,11.7 or 3.87,11.7,122, not {text}"
-        ) from None
 
 
 def _conclude(run: Run) -> None:

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from edemap.cohort.job import Outcome
@@ -13,6 +14,7 @@ from edemap.result import Status
 
 # Those that an option cures.
 _HINTS = Reason.NO_SPACING, Reason.NO_BETWEEN, Reason.NO_EYE, Reason.NOT_ORIENTED, Reason.NO_FOVEA
+_NOTES = 8
 
 
 def shown(path: Path) -> Path:
@@ -65,12 +67,21 @@ class Console:
     def _explain(self, outcome: Outcome) -> None:
         verdicts = {"failed:": outcome.failures, "passed over: it holds": outcome.passed_over}
         for verdict, notes in verdicts.items():
-            for reason, series in notes:
+            for reason, series, _ in notes:
                 which = f", series {series}" if series else ""
                 self.tell(f"{shown(outcome.source)}{which}: {verdict} {reason}")
 
     def remark(self, tally: Tally) -> None:
         """Say what someone who opens the summary might not expect."""
+        if tally.kept:
+            self.tell(f"The earlier result is kept for {counted(tally.kept, 'scan')} that failed.")
+        for note, names in islice(tally.notes.items(), _NOTES):
+            others = f" and {counted(len(names) - 1, 'other scan')}" * (len(names) > 1)
+            self.tell(f"{names[0]}{others}: {note}.")
+        if len(tally.notes) > _NOTES:
+            self.tell("The column notes in summary.csv has more such notes.")
+        if scans := tally.unlike_device:
+            self.tell(f"Thickness is over 10% off the device's own in {counted(scans, 'scan')}.")
         if scans := tally.statuses[Status.UNGRADABLE]:
             self.tell(
                 f"No retina was found in {counted(scans, 'scan')}, so edema is not ruled out."

@@ -22,11 +22,21 @@ from edemap.measurement import CenterChoice
 from edemap.model import Model
 from edemap.runtime import Device, thread_count
 from edemap.scan import Eye, Scan
-from edemap.storage.receipts import Note, Receipt
+from edemap.storage.receipts import Note, Receipt, fingerprints, pixel_digest
 from edemap.storage.record import path_text
 
 # These would fail every later scan too, so they end the run.
 _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user says of a source: in the options, or in one row of a study list."""
+
+    declared: readers.Declared
+    series: str | None = None
+    caption: dict[str, str] = field(default_factory=dict, repr=False)
+    """For the report. It decides nothing."""
 
 
 @dataclass(frozen=True)
@@ -36,16 +46,13 @@ class RunOptions:
     model: str | Path = field(repr=False)
     model_sha256: str
     overlap: int | None = None
-    spacing: readers.SpacingLike = None
-    eye: Eye | None = None
-    stack: bool = False
     center: CenterChoice = "fovea"
     exports: tuple[str, ...] = ()
     simulated: bool = False
     device: Device = field(default=Device.AUTO, repr=False)
 
-    def key(self) -> str:
-        return hashlib.sha256(repr(self).encode()).hexdigest()[:16]
+    def key(self, requests: tuple[Request, ...]) -> str:
+        return hashlib.sha256(repr((self, requests)).encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +62,13 @@ class Job:
     """The user gave this very path, so it is a failure if it holds no scan."""
     settings: RunOptions
     staging: Path
+    requests: tuple[Request, ...]
+    listed: bool = False
+    """The requests are rows of a study list, each of which picks its series from the source."""
+
+    def failed(self, reason: str) -> Outcome:
+        rows = range(len(self.requests))
+        return Outcome(self.source, failures=[Note(reason, row=row) for row in rows])
 
 
 @dataclass
@@ -73,31 +87,31 @@ def run_job(job: Job) -> Outcome:
     model = _model(job.settings)
     outcome = Outcome(job.source)
     try:
-        contents, content = _read(job)
+        scans, content = _read(job, outcome)
     except Exception as error:
-        outcome.failures.append(Note(_reason(error, job.source)))
-        return outcome
-    outcome.passed_over = [Note(over.reason, over.series) for over in contents.passed_over]
-    if job.named and not contents.scans:
-        reasons = "; ".join(dict.fromkeys(over.reason for over in contents.passed_over))
-        return Outcome(job.source, failures=[Note(f"it holds {reasons or 'no scan'}")])
-    for place, scan in enumerate(contents.scans):
+        return job.failed(_reason(error, job.source))
+    count = len(scans) + len(outcome.failures)
+    for place, (row, scan) in enumerate(scans):
+        caption = job.requests[row].caption
         try:
-            folder = _analyze(scan, model, job)
+            folder = _analyze(scan, model, job, caption)
         except Exception as error:
             if isinstance(error, OSError) and error.errno in _DISK_ERRORS:
                 raise
-            outcome.failures.append(Note(_reason(error, job.source), scan.series))
+            outcome.failures.append(Note(_reason(error, job.source), scan.series, row))
             continue
         receipt = Receipt(
             source=path_text(job.source),
             content=content,
-            settings=job.settings.key(),
+            settings=job.settings.key(job.requests),
+            pixels=pixel_digest(scan),
+            title=[path_text(job.source.name), *caption.items()],
+            row=row,
             series=scan.series,
             place=place,
-            scans=len(contents.scans),
+            scans=count,
             passed_over=outcome.passed_over,
-            files={file.name: Fingerprint.of([file]) for file in folder.iterdir()},
+            files=fingerprints(folder),
         )
         outcome.staged.append((folder, receipt))
     return outcome
@@ -118,21 +132,68 @@ def _model(settings: RunOptions) -> Model:
     return model
 
 
-def _read(job: Job) -> tuple[readers.Contents, Fingerprint]:
-    options = job.settings
+def _read(job: Job, outcome: Outcome) -> tuple[list[tuple[int, Scan]], Fingerprint]:
+    """Each scan to analyse, with its request. The other series are noted in `outcome`."""
     files = readers.files_of(job.source)
     before = stamp(list(filter(os.path.exists, files)))
-    contents = readers.read_contents(
-        job.source, spacing=options.spacing, eye=options.eye, stack=options.stack
-    )
+    scans: dict[str | None, tuple[int, Scan]] = {}
+    unused: dict[str | None, str] = {}
+    for row, request in enumerate(job.requests):
+        try:
+            contents = readers.read_contents(job.source, **vars(request.declared))
+            if job.named and not contents.scans:
+                reasons = "; ".join(dict.fromkeys(over.reason for over in contents.passed_over))
+                raise ReadError(f"it holds {reasons or 'no scan'}")
+            picked = _picked(contents, request) if job.listed else contents
+            if any(scan.series in scans for scan in picked.scans):
+                raise ReadError("an earlier row of the list names the same scan")
+        except ReadError as error:
+            outcome.failures.append(Note(_reason(error, job.source), request.series, row))
+            continue
+        scans |= {scan.series: (row, scan) for scan in picked.scans}
+        outcome.failures += [Note(each.reason, each.series, row) for each in picked.failed]
+        every = (*contents.scans, *contents.failed)
+        unused |= {each.series: "a series that the study list does not name" for each in every}
+        unused |= {over.series: over.reason for over in contents.passed_over}
+    used = {*scans, *(note.series for note in outcome.failures)}
+    outcome.passed_over = [
+        Note(why, series) for series, why in unused.items() if series not in used
+    ]
+    if not scans:
+        return [], Fingerprint(before, "")
     # The digest comes after reading, which refuses oversized files from their header.
     content = Fingerprint(before, digest(files))
     if stamp(files) != before:
         raise ReadError("it changed while it was being read")
-    return contents, content
+    return list(scans.values()), content
 
 
-def _analyze(scan: Scan, model: Model, job: Job) -> Path:
+def _picked(contents: readers.Contents, request: Request) -> readers.Contents:
+    """The series that a row of a study list stands for. One file can hold a whole study."""
+    scans, failed, declared = contents.scans, contents.failed, request.declared
+    if request.series:
+        names = [each.series or "" for each in (*scans, *failed)]
+        scans = [scan for scan in scans if _is_series(scan.series, request.series)]
+        failed = [each for each in failed if _is_series(each.series, request.series)]
+        if not (scans or failed):
+            raise ReadError(f"it has no series {request.series}, only {', '.join(names) or 'one'}")
+    elif declared.eye:
+        other = f"-{Eye.OS if declared.eye == Eye.OD else Eye.OD}"
+        failed = [each for each in failed if not (each.series or "").endswith(other)]
+    if len(dates := {scan.date for scan in scans}) > 1:
+        scans = [scan for scan in scans if declared.date and scan.date == declared.date]
+        if not scans:
+            days = ", ".join(sorted(str(date or "no date") for date in dates))
+            raise ReadError(f"it holds scans of {days}; give each a row with its date or series")
+    return replace(contents, scans=scans, failed=failed)
+
+
+def _is_series(label: str | None, wanted: str) -> bool:
+    """Whether a series is the one named in full, as 2-OS, or by its number."""
+    return wanted.upper() in (label or "1", (label or "1").partition("-")[0])
+
+
+def _analyze(scan: Scan, model: Model, job: Job, caption: dict[str, str]) -> Path:
     from edemap.analysis import analyze
     from edemap.saving import write_result
 
@@ -140,7 +201,9 @@ def _analyze(scan: Scan, model: Model, job: Job) -> Path:
     # Not mkdtemp, whose folders no other user may open.
     folder = job.staging / uuid.uuid4().hex
     folder.mkdir()
-    write_result(result, folder, center=job.settings.center, exports=job.settings.exports)
+    write_result(
+        result, folder, center=job.settings.center, exports=job.settings.exports, caption=caption
+    )
     return folder
 
 

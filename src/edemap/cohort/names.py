@@ -28,13 +28,23 @@ class Names:
         self._taken.add(_key(name))
         return name
 
+    def release(self, name: str) -> None:
+        self._taken.discard(_key(name))
+
+
+def absolute(path: str | Path) -> Path:
+    """One spelling for each place. A file that is a link keeps its own name."""
+    path = Path(path).expanduser()
+    return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+
 
 def name_choices(roots: Mapping[Path, Path]) -> dict[Path, list[str]]:
     """The names that each source could have, best first, given the input it was found under.
 
     "scans/ann/week4.png" found under "scans" is "ann_week4". A name that several sources share
-    goes to none of them, so that it never matters which is finished first. They get their folder's
-    name in front, or else their suffix behind, or else a code made from their path.
+    goes to none of them, so that it never matters which is finished first. They get their input
+    folder's name in front, or else their suffix behind, or else a code made from their path. No
+    name shows a folder above the input, which may bear a patient's.
     """
     spellings = {source: _spellings(source, root) for source, root in roots.items()}
     uses = Counter(_key(name) for names in spellings.values() for name in names)
@@ -49,9 +59,9 @@ def _spellings(source: Path, root: Path) -> list[str]:
     whole = source.suffix[1:].isdecimal() or source.is_dir()
     bare = source.name if whole else Path(source.name.removesuffix(".gz")).stem
     short = "_".join([*source.parts[len(root.parts) : -1], bare])
-    above = source.parent.name if source == root else root.name
+    longer = short if source == root else f"{root.name}_{short}"
     suffix = source.name.removeprefix(bare).replace(".", "_")
-    return list(dict.fromkeys(map(_safe, [short, f"{above}_{short}", short + suffix])))
+    return list(dict.fromkeys(map(_safe, [short, longer, short + suffix])))
 
 
 def _safe(name: str) -> str:

@@ -1,45 +1,85 @@
-"""summary.csv, index.html and passed-over.csv. Rows are streamed, so memory stays flat."""
+"""summary.csv, index.html and the other tables. Rows are streamed, so memory stays nearly flat."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 
-from edemap.cohort.store import INDEX, PASSED_OVER, Entry, Store
+from edemap.cohort.rows import Line, Rows
+from edemap.cohort.store import INDEX, PASSED_OVER, Store
 from edemap.errors import ReadError
 from edemap.export.tables import write_csv
 from edemap.report.index import write_index
 from edemap.result import Status
-from edemap.storage.record import COLUMNS, SUMMARY, failed_row, read_record, summary_row
+from edemap.saving import refresh_result
+from edemap.storage.record import COLUMNS, SUMMARY
+
+_LEADING = COLUMNS.index("visit") + 1
 
 
 @dataclass
 class Tally:
-    """What the rows of a summary hold."""
+    """What the rows of a summary hold. All but `earlier` and `models` are of the latest run."""
 
     statuses: Counter[Status] = field(default_factory=Counter)
-    """Rows of the latest run's sources."""
+    kept: int = 0
+    """Scans that failed, and whose rows show an earlier result."""
     skipped_exports: Counter[tuple[str, str]] = field(default_factory=Counter)
-    """Scans of the latest run, by export and the reason that it does not suit them."""
+    """Scans by export and the reason that it does not suit them."""
     unmeasured: Counter[str] = field(default_factory=Counter)
-    """Scans of the latest run, by each reason for which a measurement is empty."""
+    """Scans by each reason for which a measurement is empty."""
+    notes: dict[str, list[str]] = field(default_factory=dict)
+    """Results by what was done with the spacing, eye, order or date that they were given."""
     flagged: int = 0
+    unlike_device: int = 0
     earlier: int = 0
     """Rows of other sources."""
     models: set[str] = field(default_factory=set)
 
+    def count(self, line: Line, latest: bool) -> None:
+        row, digest = line.row, line.digest
+        if digest:
+            self.models.add(f"{row['model']} ({row['model_sha256'][:8]})")
+        if not latest:
+            self.earlier += 1
+            return
+        self.statuses[Status.FAILED if line.kept else Status(row["status"])] += 1
+        self.kept += line.kept
+        if digest and not line.kept:
+            self.skipped_exports.update(digest.skipped_exports.items())
+            self.unmeasured.update(digest.reasons)
+            self.flagged += row["status"] == Status.OK and bool(row["flags"])
+            self.unlike_device += bool(row["device_differs"])
+            for note in digest.notes:
+                self.notes.setdefault(note, []).append(row["name"])
 
-def write_overview(store: Store, latest: Mapping[str, Entry]) -> Tally:
+
+def write_overview(store: Store, latest: Container[str] = ()) -> Tally:
     """Write the tables and the page for all sources in the store's list."""
-    store.save_state()
-    tally = Tally()
-    write_csv(_rows(store, latest, tally), store.staging / SUMMARY, COLUMNS)
-    passed_over = [
-        {"source": source, "series": note.series, "reason": f"it holds {note.reason}"}
-        for source, entry in store.state.listed.items()
-        for note in entry.passed_over
+    books, tally = store.books, Tally()
+    store.save_books()
+    rows = Rows(store.root, books)
+
+    def counted() -> Iterator[dict[str, object]]:
+        for line in rows:
+            tally.count(line, line.source in latest)
+            if line.digest and line.digest.stale:
+                with suppress(ReadError):
+                    refresh_result(store.root / line.row["name"])
+            yield line.row
+
+    columns = (*COLUMNS[:_LEADING], *books.extra_columns, *COLUMNS[_LEADING:])
+    write_csv(counted(), store.staging / SUMMARY, columns)
+    held = [
+        *((s, n.series, n.reason) for s, entry in books.listed.items() for n in entry.passed_over),
+        *((source, None, reason) for source, reason in books.skipped.items()),
     ]
-    write_index(_rows(store, latest, Tally()), store.staging / INDEX, passed_over)
+    passed_over = [
+        {"source": source, "series": series, "reason": f"it holds {reason}"}
+        for source, series, reason in held
+    ]
+    write_index((line.row for line in rows), store.staging / INDEX, passed_over)
+    rows.save()
     if passed_over:
         write_csv(passed_over, store.staging / PASSED_OVER)
         store.put(store.staging / PASSED_OVER)
@@ -47,28 +87,7 @@ def write_overview(store: Store, latest: Mapping[str, Entry]) -> Tally:
         store.withdraw(PASSED_OVER)
     store.put(store.staging / INDEX)
     store.put(store.staging / SUMMARY)  # Last, so that it marks a finished run.
+    if books.unfinished:
+        books.unfinished = False
+        store.save_books()
     return tally
-
-
-def _rows(store: Store, latest: Mapping[str, Entry], tally: Tally) -> Iterator[dict[str, object]]:
-    for source, entry in store.state.listed.items():
-        rows = []
-        for name in entry.names:
-            try:
-                record = read_record(store.root / name)
-            except ReadError as error:
-                rows.append(failed_row(Path(source), f"its result cannot be read: {error}"))
-                continue
-            # The record keeps the path that was analysed, and the file may have moved since.
-            rows.append(summary_row(record, name) | {"source": source})
-            tally.models.add(f"{record.model.name} ({record.model.sha256[:8]})")
-            if source in latest:
-                tally.skipped_exports.update(record.skipped_exports.items())
-                tally.unmeasured.update(set(record.measurements.reasons.values()))
-                tally.flagged += record.status == Status.OK and bool(record.measurements.flags)
-        rows += [failed_row(Path(source), *note) for note in entry.failures]
-        if source in latest:
-            tally.statuses.update(Status(str(row["status"])) for row in rows)
-        else:
-            tally.earlier += len(rows)
-        yield from rows

@@ -8,83 +8,66 @@ import contextlib
 import shutil
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, ValidationError
 
 from edemap.cohort.names import Names
+from edemap.cohort.state import STATE, Books
 from edemap.errors import UsageError
 from edemap.files.drafts import draft_of
-from edemap.files.ownership import digest, is_ours
-from edemap.storage.receipts import RECEIPT, Note, Receipt
+from edemap.files.ownership import Fingerprint, digest, is_ours
+from edemap.storage.folder import HIDDEN, HISTORY, has_history, locked
+from edemap.storage.receipts import RECEIPT, Receipt
 from edemap.storage.record import RECORD, SUMMARY
 
 INDEX = "index.html"
 PASSED_OVER = "passed-over.csv"
-OVERVIEWS = (SUMMARY, INDEX, PASSED_OVER)
-_HIDDEN = ".edemap"
-
-
-@dataclass(slots=True)
-class Entry:
-    """What became of one source."""
-
-    names: list[str] = field(default_factory=list)
-    """Its result folders."""
-    failures: list[Note] = field(default_factory=list)
-    passed_over: list[Note] = field(default_factory=list)
-
-
-class _State(BaseModel):
-    format_version: Literal[1] = 1
-    written: dict[str, str] = {}
-    """The digest of each file beside the result folders, as it was written."""
-    listed: dict[str, Entry] = {}
-    """The sources in the last summary."""
+LAYERS = "layers.csv"
+OVERVIEWS = (SUMMARY, INDEX, PASSED_OVER, LAYERS)
 
 
 class Store:
+    OWN_FILES = (*OVERVIEWS, HIDDEN)
+
     def __init__(self, root: Path, tell: Callable[[str], None]) -> None:
         self.root = root
-        self.staging = root / _HIDDEN / "staging" / uuid.uuid4().hex[:8]
-        self._tell = tell
-        self._state_file = root / _HIDDEN / "state.json"
-        self._load_state()
+        self.staging = root / HIDDEN / "staging" / uuid.uuid4().hex[:8]
+        self.tell = tell
+        self.books = Books.load(root)
+        self._outgoing = root / HIDDEN / "outgoing"
         self._names = Names([])
 
-    def _load_state(self) -> None:
-        try:
-            self.state = _State.model_validate_json(self._state_file.read_bytes())
-        except OSError, ValidationError:
-            self.state = _State()
-
     @contextlib.contextmanager
-    def opened(self, files: Sequence[str] = OVERVIEWS) -> Iterator[None]:
+    def opened(self, files: Sequence[str] = OVERVIEWS, patience: float = 1) -> Iterator[None]:
         """Make the folder if need be, and keep other runs out. `files` will be written in it."""
         if self.root.exists() and not self.root.is_dir():
             raise UsageError(f"{self.root}: the output must be a folder, but this is a file")
-        for name in files:
-            if (self.root / name).exists() and name not in self.state.written:
+        for name in () if self.books.listed or self.books.unfinished else files:
+            if (self.root / name).exists() and name not in self.books.written:
                 raise UsageError(
                     f"{self.root / name} was not written by this command, and would be replaced; "
                     "move it, or choose another output folder"
                 )
         with contextlib.ExitStack() as stack:
             try:
-                self._state_file.parent.mkdir(parents=True, exist_ok=True)
-                stack.enter_context(FileLock(self.root / _HIDDEN / "lock", blocking=False))
+                (self.root / HIDDEN).mkdir(parents=True, exist_ok=True)
+                stack.enter_context(FileLock(self.root / HIDDEN / "lock", timeout=patience))
             except Timeout:
                 raise UsageError(f"{self.root}: another edemap run is writing there") from None
             except OSError as error:
                 raise UsageError(f"{self.root}: cannot write there: {error.strerror}") from None
-            self._load_state()
-            self._names = Names([*files, *(path.name for path in self.root.iterdir())])
+            self.books = Books.load(self.root)
             shutil.rmtree(self.staging.parent, ignore_errors=True)
             self.staging.mkdir(parents=True)
             stack.callback(shutil.rmtree, self.staging.parent, ignore_errors=True)
+            self._names = Names([*files, *(path.name for path in self.root.iterdir())])
+            for folder in list(self._outgoing.glob("*")):
+                self._names.claim([folder.name])
+                with locked(self.root / folder.name):
+                    self._settle(folder)
+            if self.books.recovered:
+                self._adopt()
             yield
 
     def receipts(self, names: Iterable[str] | None = None) -> Iterator[Receipt]:
@@ -92,71 +75,128 @@ class Store:
         folders = self.root.iterdir() if names is None else (self.root / name for name in names)
         return filter(None, map(Receipt.load, folders))
 
+    def begin_changes(self) -> None:
+        """The last run's tables must not pass for this one's if it is cut short."""
+        if not self.books.unfinished:
+            self.books.unfinished = True
+            self.save_books()
+        for name in OVERVIEWS:
+            self.withdraw(name)
+
     def add(self, staged: Path, receipt: Receipt, choices: Sequence[str]) -> str:
         """Publish a result under the first free name."""
-        name = self._names.claim(choices)
-        self.sign(staged, receipt, name)
-        staged.rename(self.root / name)
-        return name
+        return self._publish(staged, receipt, self._names.claim(choices))
 
     def replace(self, old: Receipt, staged: Path, receipt: Receipt) -> str:
         """Publish a result in place of an earlier one. The user's own files stay in the folder."""
-        folder = self.root / old.name
-        self.remove(old, making_room_for=list(receipt.files))
-        if not folder.exists():
-            self.sign(staged, receipt, old.name)
-            staged.rename(folder)
-            return old.name
-        # The new receipt goes first and result.json last: until then the folder is unfinished.
-        self.sign(folder, receipt, old.name)
-        for name in sorted(receipt.files, key=RECORD.__eq__):
-            (staged / name).rename(folder / name)
-        return old.name
+        self._outgoing.mkdir(exist_ok=True)
+        outgoing = (self.root / old.name).rename(self._outgoing / old.name)
+        try:
+            return self._publish(staged, receipt, old.name)
+        finally:
+            self._settle(outgoing)
 
-    def remove(self, old: Receipt, making_room_for: Sequence[str] = ()) -> None:
-        """Delete a result. If the user has edited it, rename its folder instead."""
+    def remove(self, old: Receipt) -> None:
+        """Delete a result. If someone has worked on it, rename its folder instead."""
         folder = self.root / old.name
-        present = [name for name in {*old.files, *making_room_for} if (folder / name).exists()]
-        written = {name: [each.sha256] for name, each in old.files.items()}
-        if not all(is_ours(folder / name, written.get(name, ())) for name in present):
-            self._keep(folder, f"{old.name}.kept")
-            return
-        for name in sorted(present, key=RECORD.__ne__):
-            (folder / name).unlink()
-        if [path.name for path in folder.iterdir()] == [RECEIPT]:
-            folder.rename(self.staging / uuid.uuid4().hex)
+        with locked(folder):
+            if has_history(folder):
+                self.set_aside(old)
+            elif _edited(folder, old) or _foreign(folder, old):
+                self._keep(folder, f"{old.name}.kept")
+            else:
+                folder.rename(self.staging / uuid.uuid4().hex)
 
-    def sign(self, folder: Path, receipt: Receipt, name: str) -> None:
-        receipt.name = name
-        self._write_text(folder / RECEIPT, receipt.model_dump_json())
+    def set_aside(self, old: Receipt) -> None:
+        """Take a reviewed result from its source. It is found again if its pixels come back."""
+        self.reassign(old, "", old.content)
+        kept = (self.root / old.name).rename(self.root / self._names.claim([f"{old.name}.kept"]))
+        self._names.release(old.name)
+        self.tell(f"The review of {old.name} is of other pixels, so it is kept as {kept.name}")
+
+    def reassign(self, receipt: Receipt, source: str, content: Fingerprint) -> None:
+        """Note where a result's source now lies."""
+        folder = self.root / receipt.name
+        with locked(folder):
+            now = Receipt.load(folder) or receipt
+            now.source, now.content = receipt.source, receipt.content = source, content
+            now.save(folder, within=self.staging)
 
     def put(self, staged: Path) -> None:
         """Move a finished file from the staging folder to its place beside the result folders."""
-        path, new = self.root / staged.name, digest([staged])
-        if not path.exists() or digest([path]) != new:
-            self.withdraw(staged.name)
-        self.state.written[staged.name] = new
-        self.save_state()
-        if not path.exists():
-            staged.rename(path)
+        name, new = staged.name, digest([staged])
+        path, books = self.root / name, self.books
+        there = digest([path]) if path.exists() else None
+        if there not in (None, new) and not self._is_ours(path):
+            self._keep(path, f"{path.stem}.kept{path.suffix}")
+        if books.written.get(name) != new:
+            books.written[name], books.replaced[name] = new, there or new
+            self.save_books()
+        if there != new:
+            staged.replace(path)
 
     def withdraw(self, name: str) -> None:
         """Delete a file that `put` wrote. If the user has edited it, rename it instead."""
         path = self.root / name
         if not path.exists():
             return
-        if name in self.state.written and is_ours(path, [self.state.written[name]]):
+        if self._is_ours(path):
             path.unlink()
         else:
             self._keep(path, f"{path.stem}.kept{path.suffix}")
 
-    def save_state(self) -> None:
-        self._write_text(self._state_file, self.state.model_dump_json())
+    def save_books(self) -> None:
+        with draft_of(self.root / STATE, within=self.staging) as draft:
+            draft.write_text(self.books.model_dump_json(exclude_defaults=True), encoding="utf-8")
+
+    def _publish(self, staged: Path, receipt: Receipt, name: str) -> str:
+        receipt.name = name
+        (staged / RECEIPT).write_text(receipt.model_dump_json(), encoding="utf-8")
+        staged.rename(self.root / name)
+        return name
+
+    def _settle(self, outgoing: Path) -> None:
+        """Finish a replacement, or take it back if the new result never came."""
+        folder, old = self.root / outgoing.name, Receipt.load(outgoing)
+        if not folder.exists():
+            outgoing.rename(folder)
+            return
+        theirs = _foreign(outgoing, old) if old else []
+        if not old or _edited(outgoing, old) or any((folder / f.name).exists() for f in theirs):
+            self._keep(outgoing, f"{outgoing.name}.kept")
+            return
+        for file in theirs:
+            file.rename(folder / file.name)
+        shutil.rmtree(outgoing.rename(self.staging / uuid.uuid4().hex), ignore_errors=True)
+
+    def _adopt(self) -> None:
+        """Take up a copy of an output folder that left the hidden files behind."""
+        for source, entry in self.books.listed.items():
+            for name in entry.names:
+                if not Receipt.load(self.root / name):
+                    Receipt.of_unknown(name, source).save(self.root / name, within=self.staging)
+        if (self.root / INDEX).exists():
+            self.books.written[INDEX] = digest([self.root / INDEX])
+        self.books.recovered = False
+        self.save_books()
+
+    def _is_ours(self, path: Path) -> bool:
+        known = (self.books.written.get(path.name), self.books.replaced.get(path.name))
+        return is_ours(path, [each for each in known if each])
 
     def _keep(self, path: Path, name: str) -> None:
         kept = path.rename(self.root / self._names.claim([name]))
-        self._tell(f"{path.name} was changed after edemap wrote it, so it is kept as {kept.name}")
+        self.tell(f"{path.name} may have been changed since edemap wrote it: kept as {kept.name}")
 
-    def _write_text(self, path: Path, text: str) -> None:
-        with draft_of(path, within=self.staging) as draft:
-            draft.write_text(text, encoding="utf-8")
+
+def _edited(folder: Path, receipt: Receipt) -> bool:
+    """Whether someone changed a file of a result, other than by a step of its history."""
+    names = receipt.files.keys() - ({RECORD} if has_history(folder) else set())
+    present = (name for name in names if (folder / name).exists())
+    return not all(is_ours(folder / name, [receipt.files[name].sha256]) for name in present)
+
+
+def _foreign(folder: Path, receipt: Receipt) -> list[Path]:
+    """What the user has put in a result's folder."""
+    ours = {*receipt.files, RECEIPT, HISTORY}
+    return [f for f in folder.iterdir() if f.name not in ours and f.suffix != ".partial"]

@@ -16,12 +16,11 @@ from typing import TYPE_CHECKING
 from edemap.cohort.job import Job, Outcome, run_job
 from edemap.errors import EdemapError
 from edemap.runtime import thread_count
-from edemap.storage.receipts import Note
 
 if TYPE_CHECKING:
     from distributed import Client
 
-_DIED = Note("the worker process died on it; if memory ran out, try fewer --jobs")
+_DIED = "the worker process died on it; if memory ran out, try fewer --jobs"
 
 
 class _Worker:
@@ -59,7 +58,7 @@ class _Worker:
         except EOFError, OSError, pickle.UnpicklingError:
             self.kill()
             self.close()
-            return Outcome(job.source, failures=[_DIED])
+            return job.failed(_DIED)
         if isinstance(answer, Exception):
             raise answer
         return answer
@@ -129,4 +128,4 @@ def on_cluster(jobs: Sequence[Job], client: Client) -> Generator[Outcome]:
         try:
             yield client.submit(run_job, job, pure=False).result()
         except KilledWorker:
-            yield Outcome(job.source, failures=[_DIED])
+            yield job.failed(_DIED)

@@ -18,6 +18,10 @@ class InputTable:
     """The header as it was typed."""
     rows: dict[int, dict[str, str]]
     """Stripped cells by column, under the line number that a spreadsheet shows."""
+    line: int
+    """That of the header."""
+    too_long: list[int]
+    """Lines with text beyond the last column, as an unquoted separator in a cell causes."""
 
     def repeated(self, names: Collection[str]) -> list[str]:
         """Those of `names` that head more than one column, which the caller must refuse."""
@@ -43,7 +47,8 @@ def find_table(
                     for line, row in lines.items()
                     if line > start and any(row) and row != titles
                 }
-                return InputTable(columns, titles, rows)
+                too_long = [line for line in rows if any(lines[line][len(titles) :])]
+                return InputTable(columns, titles, rows, start, too_long)
     return None
 
 

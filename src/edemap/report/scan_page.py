@@ -1,5 +1,6 @@
 """report.html: one scan's findings, a viewer of its B-scans and, for a raster, maps of them all."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +23,13 @@ from edemap.scan import Pattern
 _GO_WITHOUT_SAYING = {*OTHER_KIND_OF_SCAN, Reason.NOT_ASSESSED}
 
 
-def write_report(result: Result, measurements: Measurements, path: Path) -> None:
-    """Write the page. It holds every B-scan, and needs no other file and no network."""
+def write_report(
+    result: Result, measurements: Measurements, path: Path, caption: Mapping[str, str] = {}
+) -> None:
+    """Write the page. It holds every B-scan, and needs no other file and no network.
+
+    `caption` is what it shows of the scan's row in the study list.
+    """
     gradable = result.status == Status.OK
     counts = label_counts(result) if gradable else {}
     start = key_bscan(result, counts, measurements.center.bscan if measurements.center else None)
@@ -35,6 +41,7 @@ def write_report(result: Result, measurements: Measurements, path: Path) -> None
         Path(path),
         result=result,
         gradable=gradable,
+        caption=[f"{name} {cell}" for name, cell in caption.items()],
         measured=measurements,
         findings=describe(result, measurements, counts),
         types=list(counts),

@@ -81,7 +81,8 @@ class ResultFolder:
     def analysis(self) -> str:
         """A code for the model's result, which another analysis changes."""
         made_by = self.model_record.model_dump_json(
-            include={"scan", "model", "edemap_version", "measurements"}
+            include={"scan", "model", "edemap_version", "measurements"},
+            exclude={"scan": {"source"}},
         )
         return hashlib.sha256(made_by.encode()).hexdigest()[:8]
 
@@ -106,7 +107,7 @@ class ResultFolder:
         result = self.result(step)
         centers = self.centers(self.history.state(step)) if result.status == Status.OK else [None]
         record = make_record(result, measure_around(result, centers))
-        record.scan = self.model_record.scan
+        record.scan, record.caption = self.main_record.scan, self.record.caption
         record.exports, record.skipped_exports = self.record.exports, self.record.skipped_exports
         record.files_step = self.record.files_step
         return result, record
@@ -240,14 +241,14 @@ def locked(folder: Path) -> Iterator[None]:
     books = folder.parent / HIDDEN
     path = books / "locks" / folder.name if books.is_dir() else folder / HISTORY / ".lock"
     path.parent.mkdir(exist_ok=True)
-    with FileLock(path):
+    with FileLock(path, is_singleton=True):
         yield
 
 
 def _corrected_in_format_1(folder: Path) -> bool:
     try:
-        return read_record(folder).corrected
-    except ReadError:
+        return b'"corrected": true' in (folder / RECORD).read_bytes()
+    except OSError:
         return False
 
 

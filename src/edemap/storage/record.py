@@ -17,8 +17,10 @@ from edemap import __version__
 from edemap.errors import ReadError
 from edemap.files.drafts import draft_of
 from edemap.measurement import NAMES, Measurements
+from edemap.measurement.device import DeviceComparison, against_device
+from edemap.measurement.etdrs import SECTORS
 from edemap.measurement.reasons import OTHER_KIND_OF_SCAN
-from edemap.measurement.schema import rounded
+from edemap.measurement.schema import rounded, thickness_name
 from edemap.model import ModelInfo
 from edemap.result import Result, ReviewStatus, Status
 from edemap.scan import DeviceGrid, Eye, Origin, Pattern, Provenance, Scanner, Spacing
@@ -28,9 +30,15 @@ FORMAT_VERSION = 2
 RECORD = "result.json"
 SUMMARY = "summary.csv"
 
+_DEVICE_ZONES = ("1mm", *SECTORS)
+_ON_DEVICE_GRID = ("device", "same_grid")
+
 COLUMNS = (
-    *("source", "series", "name", "status", "reason", "flags", "notes", "eye", "date"),
+    *("source", "series", "name", "patient", "visit"),
+    *("status", "reason", "flags", "notes", "eye", "date"),
     *NAMES,
+    *("center_involved_cst", "cst_threshold_um", "device", "device_differs"),
+    *(f"{whose}_{thickness_name(zone)}" for zone in _DEVICE_ZONES for whose in _ON_DEVICE_GRID),
     *("not_measured", "center_bscan", "center_column", "center_method"),
     *("pattern", "bscans", "axial_um", "lateral_um", "between_um", "simulated", "corrected"),
     *("review", "reviewed_by", "reviewed_at", "review_note", "review_done"),
@@ -118,6 +126,9 @@ class Record(BaseModel):
     """The files that each export added to the folder."""
     skipped_exports: dict[str, str] = {}
     """Why each export that was asked for, but does not suit this scan, was not written."""
+    caption: dict[str, str] = {}
+    """The study list's patient and visit, and its columns that pages may show."""
+    against_device: DeviceComparison | None = None
     measurements: Measurements
 
     @model_validator(mode="after")
@@ -160,6 +171,7 @@ def make_record(result: Result, measurements: Measurements) -> Record:
             provenance=scan.provenance,
         ),
         model=result.model,
+        against_device=against_device(result),
         measurements=measurements,
     )
 
@@ -232,6 +244,11 @@ def summary_row(record: Record, name: str | None = None) -> dict[str, object]:
         "model_sha256": record.model.sha256,
         "edemap_version": record.edemap_version,
     }
+    row["device"] = scan.device and str(scan.device)
+    if both := record.against_device:
+        row["device_differs"] = " ".join(both.differing)
+        for whose, zones in zip(_ON_DEVICE_GRID, (both.device_um, both.ours_um), strict=True):
+            row |= {f"{whose}_{thickness_name(zone)}": rounded(um) for zone, um in zones.items()}
     return {column: row.get(column) for column in COLUMNS}
 
 

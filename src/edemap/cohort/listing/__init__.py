@@ -1,0 +1,1 @@
+"""The study list: a spreadsheet with a row per scan."""
