@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 from itertools import count
@@ -132,8 +131,8 @@ def rewrite(stored: ResultFolder, record: Record, title: Title | None = None) ->
             stored.keep_history()
             written = [file.name for file in draft.iterdir()]
             exported = set().union(*stored.record.exports.values())
-            for name in {"labels.png", "labels.nii.gz", "layers.nii.gz"} & set(written):
-                _keep_if_edited(folder / name, stored, result)
+            for path in edited_images(stored):
+                _keep(path)
             for name in written:
                 (draft / name).replace(folder / name)
             for name in exported.difference(written):
@@ -148,17 +147,24 @@ def rewrite(stored: ResultFolder, record: Record, title: Title | None = None) ->
     return True
 
 
-def _keep_if_edited(path: Path, stored: ResultFolder, now: Result) -> None:
-    """Rename a label image that someone has edited in place, and not yet handed to `correct`."""
-    if not path.exists():
-        return
-    of = layer_map if path.name.startswith("layers") else attrgetter("labels")
-    with suppress(ReadError):
-        found = read_labels(path, now.scan)
-        steps = range(stored.record.files_step, stored.history.length + 1)
+def edited_images(stored: ResultFolder) -> list[Path]:
+    """The label images that someone has edited in place, and not yet handed to `correct`."""
+    steps = range(stored.record.files_step, stored.history.length + 1)
+
+    def is_edited(path: Path) -> bool:
+        of = layer_map if path.name.startswith("layers") else attrgetter("labels")
+        try:
+            found = read_labels(path, stored.model_result.scan)
+        except ReadError:
+            return bool(path.stat().st_size)
         results = map(stored.result, dict.fromkeys([steps[0], *reversed(steps)]))
-        if any(np.array_equal(found, of(result)) for result in results):
-            return
+        return not any(np.array_equal(found, of(result)) for result in results)
+
+    paths = (stored.path / name for name in ("labels.png", "labels.nii.gz", "layers.nii.gz"))
+    return [path for path in paths if path.exists() and is_edited(path)]
+
+
+def _keep(path: Path) -> None:
     stem, _, suffix = path.name.partition(".")
     names = (f"{stem}.kept{-number or ''}.{suffix}" for number in count())
     path.rename(next(kept for name in names if not (kept := path.with_name(name)).exists()))

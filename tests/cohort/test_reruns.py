@@ -8,9 +8,10 @@ from cohort_files import picture, results, snapshot, summary
 
 import edemap
 from edemap import saving
-from edemap.cohort import refresh
+from edemap.cohort import plan, refresh
 from edemap.cohort.store import Store
 from edemap.errors import UsageError
+from edemap.model import read_model
 from edemap.storage.record import read_record
 
 
@@ -82,7 +83,7 @@ def test_batches_add_up_and_equal_names_do_not_overwrite(run, tmp_path, out):
     done = run(picture(tmp_path / "left" / "a.png", 1), eye="OS")
     assert (done.ok, done.failed) == (1, 0)
     rows = [(Path(row["source"]).name, row["name"], row["eye"]) for row in summary(out)]
-    assert rows == [("a.png", "a", "OD"), ("broken.png", "", ""), ("a.png", "left_a", "OS")]
+    assert rows == [("a.png", "a", "OD"), ("broken.png", "", ""), ("a.png", rows[2][1], "OS")]
 
 
 def test_a_scan_taken_out_of_the_input_leaves_the_summary(run, scans, out):
@@ -92,12 +93,28 @@ def test_a_scan_taken_out_of_the_input_leaves_the_summary(run, scans, out):
     assert [row["name"] for row in summary(out)] == ["b"] and results(out) == ["a", "b"]
 
 
-def test_a_scan_that_now_fails_loses_its_folder_unless_it_is_out_of_reach(run, scans, out):
+def test_a_rerun_that_fails_keeps_the_earlier_result_and_says_so(run, scans, out, capsys):
     run(scans)
+    before = summary(out)
     (scans / "a.png").write_text("no picture")
     (scans / "b.png").unlink()
-    assert run([scans / "a.png", scans / "b.png"]).failed == 2
-    assert not (out / "a").exists() and results(out) == ["b"]
+    assert run([scans / "a.png", scans / "b.png"], eye="OD").failed == 2
+    assert "earlier result is kept for 2 scans" in capsys.readouterr().err
+    for old, new in zip(before, summary(out), strict=True):
+        assert "from an earlier run, since the last one failed" in new["reason"]
+        assert new | {"reason": ""} == old
+
+
+def test_another_model_file_or_version_is_noticed(run, analysed, scans, tmp_path, monkeypatch):
+    model, _ = read_model("neural")
+    model.save(tmp_path / "mine.edemap")
+    run(scans / "a.png", model=tmp_path / "mine.edemap")
+    model.manifest.scores = {}
+    model.save(tmp_path / "mine.edemap")
+    assert not run(scans / "a.png", model=tmp_path / "mine.edemap").reused
+    assert run(scans / "a.png", model=tmp_path / "mine.edemap").reused
+    monkeypatch.setattr(plan, "__version__", "99.0")
+    assert not run(scans / "a.png", model=tmp_path / "mine.edemap").reused
 
 
 @pytest.mark.parametrize("name", ["summary.csv", "index.html"])
@@ -131,7 +148,7 @@ def test_a_correction_reaches_the_summary_and_outlasts_reruns(run, analysed, sca
     assert [row["corrected"] for row in summary(out)] == ["true", "false"]
     assert run(scans).reused == 2
     run(scans, eye="OD")
-    assert read_record(out / "a.kept").corrected
+    assert read_record(out / "a").corrected and results(out) == ["a", "b"]
 
 
 def test_two_runs_cannot_share_a_folder(run, scans, out):

@@ -28,6 +28,15 @@ def info(
         str | None, typer.Option(metavar="superior-first|inferior-first", help=_AS_ANALYZE)
     ] = None,
     overrule: Annotated[str, typer.Option(metavar="spacing,eye,order", help=_AS_ANALYZE)] = "",
+    draft: Annotated[
+        Path | None,
+        typer.Option(
+            "--list",
+            "-o",
+            metavar="FILE",
+            help="Also draft a study list: .csv or .xlsx.",
+        ),
+    ] = None,
 ) -> None:
     """Say what files hold, and what they lack.
 
@@ -36,6 +45,12 @@ def info(
     """
     from edemap.cli.inventory import describe, line
     from edemap.readers import Declared, discover, read_contents
+
+    if draft:
+        from edemap.cohort.listing.draft import check_draft_path, draft_row, write_draft
+
+        check_draft_path(draft)
+    rows = []
 
     def show(path: Path, *lines: str) -> None:
         typer.echo("\n  ".join([typer.format_filename(path), *lines]))
@@ -53,7 +68,12 @@ def info(
         except ReadError as error:
             typer.echo(f"edemap: {error}", err=True)
             failed = True
+            rows += [draft_row(unit)] if draft else []
         else:
             show(unit, *describe(contents))
             failed |= bool(contents.failed)
+            rows += [draft_row(unit, scan) for scan in contents.scans] if draft else []
+    if draft:
+        write_draft(rows, draft)
+        typer.echo(f"List:    {draft}. Fill in patient, visit and what is not recorded.")
     raise typer.Exit(int(failed))

@@ -173,8 +173,8 @@ def _picked(contents: readers.Contents, request: Request) -> readers.Contents:
     scans, failed, declared = contents.scans, contents.failed, request.declared
     if request.series:
         names = [each.series or "" for each in (*scans, *failed)]
-        scans = [scan for scan in scans if _is_series(scan.series, request.series)]
-        failed = [each for each in failed if _is_series(each.series, request.series)]
+        scans = [scan for scan in scans if is_series(scan.series, request.series)]
+        failed = [each for each in failed if is_series(each.series, request.series)]
         if not (scans or failed):
             raise ReadError(f"it has no series {request.series}, only {', '.join(names) or 'one'}")
     elif declared.eye:
@@ -188,9 +188,9 @@ def _picked(contents: readers.Contents, request: Request) -> readers.Contents:
     return replace(contents, scans=scans, failed=failed)
 
 
-def _is_series(label: str | None, wanted: str) -> bool:
-    """Whether a series is the one named in full, as 2-OS, or by its number."""
-    return wanted.upper() in (label or "1", (label or "1").partition("-")[0])
+def is_series(label: str | None, wanted: str | None) -> bool:
+    """Whether a series is the one named in full, as 2-OS, or by its number. None names all."""
+    return wanted is None or wanted.upper() in (label or "1", (label or "1").partition("-")[0])
 
 
 def _analyze(scan: Scan, model: Model, job: Job, caption: dict[str, str]) -> Path:

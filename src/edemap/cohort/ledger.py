@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from edemap.cohort.job import Outcome, RunOptions
+from edemap.cohort.job import Outcome, RunOptions, is_series
 from edemap.cohort.names import name_choices
 from edemap.cohort.plan import Earlier, Source, stands
 from edemap.cohort.state import Entry
@@ -84,7 +84,7 @@ class Ledger:
         return latest
 
     def _finished(self, source: Path) -> Entry | None:
-        """The entry of a source, if each of its scans is done for this content and these options."""
+        """The entry of a source, if each of its scans is done for this content and options."""
         store, requests = self._store, self._sources[source].requests
         earlier = self._earlier.of(source)
         if not (earlier and (now := self._earlier.content(source))):
@@ -193,7 +193,7 @@ class Ledger:
         hit = [
             old
             for old in earlier
-            if failure.series in (None, old.series) and old.row == failure.row
+            if old.row == failure.row and is_series(old.series, failure.series)
         ]
         kept: dict[str | None, Receipt] = {}
         for old in hit:

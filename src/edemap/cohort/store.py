@@ -14,10 +14,11 @@ from filelock import FileLock, Timeout
 
 from edemap.cohort.names import Names
 from edemap.cohort.state import STATE, Books
-from edemap.errors import UsageError
+from edemap.errors import ReadError, UsageError
 from edemap.files.drafts import draft_of
 from edemap.files.ownership import Fingerprint, digest, is_ours
-from edemap.storage.folder import HIDDEN, HISTORY, has_history, locked
+from edemap.saving import edited_images
+from edemap.storage.folder import HIDDEN, HISTORY, ResultFolder, has_history, locked
 from edemap.storage.receipts import RECEIPT, Receipt
 from edemap.storage.record import RECORD, SUMMARY
 
@@ -191,9 +192,15 @@ class Store:
 
 def _edited(folder: Path, receipt: Receipt) -> bool:
     """Whether someone changed a file of a result, other than by a step of its history."""
-    names = receipt.files.keys() - ({RECORD} if has_history(folder) else set())
-    present = (name for name in names if (folder / name).exists())
-    return not all(is_ours(folder / name, [receipt.files[name].sha256]) for name in present)
+    present = [name for name in receipt.files if (folder / name).exists()]
+    changed = {n for n in present if not is_ours(folder / n, [receipt.files[n].sha256])}
+    if not (changed and has_history(folder)):
+        return bool(changed)
+    try:
+        # Releases before 0.3 did not note the files that a correction wrote.
+        return changed != {RECORD} and bool(edited_images(ResultFolder.salvage(folder)))
+    except ReadError:
+        return True
 
 
 def _foreign(folder: Path, receipt: Receipt) -> list[Path]:

@@ -51,7 +51,7 @@ def carry(source: Path, target: Path, same_file: bool) -> Match | None:
 
 
 def match_bscans(old: Result, new: Result, same_file: bool) -> Match | None:
-    """Pair B-scans by their pixels. An option can reverse them, and a stack can gain or lose one."""
+    """Pair B-scans by their pixels. An option can reverse them, and a stack can change."""
     from scipy.optimize import linear_sum_assignment
 
     before, after = old.scan.pixels, new.scan.pixels

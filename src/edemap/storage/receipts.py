@@ -60,7 +60,7 @@ class Receipt(BaseModel):
 
     @classmethod
     def of_unknown(cls, name: str, source: str) -> Self:
-        """For a result that has lost its receipt. The next run makes it anew, and deletes nothing."""
+        """For a result that lost its receipt. The next run makes it anew, and deletes nothing."""
         return cls(
             name=name,
             source=source,

@@ -1,4 +1,4 @@
-"""A column of dates, in the usual spellings. The whole column says whether day or month is first."""
+"""A column of dates, in the usual spellings. The whole column says if day or month is first."""
 
 import datetime
 import re
