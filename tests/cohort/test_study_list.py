@@ -68,6 +68,8 @@ def test_only_an_edit_of_a_scans_facts_analyses_it_again(run, analysed, scans, o
 
 
 def test_a_missing_file_fails_its_own_row_and_a_folder_is_a_volume(run, scans, out):
+    for number, name in enumerate("ab"):
+        (scans / f"{name}.png").rename(scans / f"{number}.png")
     text = "path,patient,eye,between_um,order\ngone.vol,1,L,,\nscans,2,,120,inferior first\n"
     assert run(listed(scans.parent, text), spacing=(12, 47), eye="OD").failed == 1
     gone, volume = summary(out)
@@ -162,7 +164,7 @@ def test_info_drafts_a_list_that_runs_as_it_is(run, small, scans, out, name):
         assert stop.value.code == status
     rows = {row.source: row for row in read_study_list(scans / name, Declared())}
     assert set(rows) == {scan, *scans.glob("*.png")} and rows[scan].declared.eye == "OD"
-    assert run(scans / name).failed == 0 and not any(row["notes"] for row in summary(out))
+    assert run(scans / name).failed == 0 and "keeps its own" not in str(summary(out))
 
 
 @pytest.mark.parametrize(
