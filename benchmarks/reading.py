@@ -7,7 +7,6 @@ import multiprocessing
 import tempfile
 import threading
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -110,13 +109,12 @@ def geometry(root: Path) -> None:
             stored, exact = phantom(eye)
             path = written(kind, stored, root)
             spacing = stored.spacing if kind in RECORDS_NO_SPACING else None
-            scan = read(path, spacing=spacing, eye=eye, stack=kind == "stack")
-            measured = measure(result_from_grey(replace(scan, oriented=True)), "scan")
+            scan = read(
+                path, spacing=spacing, eye=eye, order="superior-first", stack=kind == "stack"
+            )
+            measured = measure(result_from_grey(scan), "scan")
             errors.append(100 * max(abs(measured[name] / exact[name] - 1) for name in exact))
-        given = ["spacing"] * bool(spacing) + ["orientation"] * (
-            kind == "stack" or not scan.oriented
-        )
-        rows.append([kind, *errors, ", ".join(given)])
+        rows.append([kind, *errors, ", ".join(scan.provenance.given)])
     title = "Largest error of fluid volume, CST and the eight sector means, in %"
     table(title, ["format", "OD", "OS", "given, not read"], rows)
 

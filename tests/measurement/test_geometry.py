@@ -1,6 +1,7 @@
 import math
 from dataclasses import replace
 
+import nibabel
 import numpy as np
 import pytest
 import scan_files
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 import edemap
 from benchmarks._phantom import Phantom, result_of
+from edemap.export import nifti
 from edemap.measurement.etdrs import CIRCLES, SECTORS, lay_grid, strips
 from edemap.measurement.schema import Center
 from edemap.scan import Eye, Scan, Spacing
@@ -91,11 +93,28 @@ def sectors(scan, ilm, rpe, center="scan"):
     return [found[f"thickness_um_{name}"] for name in SECTORS]
 
 
-@pytest.mark.parametrize("write", [scan_files.write_vol, scan_files.write_dicom])
+def write_nifti(scan, path, angle):
+    cos, sin = np.cos(np.radians(angle)), np.sin(np.radians(angle))
+    affine = np.eye(4)
+    affine[:3, :3] = np.array([[-cos, 0, sin], [0, -1, 0], [-sin, 0, -cos]]) * [0.11, 0.01, 0.11]
+    nibabel.Nifti1Image(scan.pixels.T, affine).to_filename(path.with_suffix(".nii"))
+    return path.with_suffix(".nii")
+
+
+def write_exported(scan, path, angle):
+    nifti.write_labels(scan.pixels, replace(scan, angle=angle), path.with_suffix(".nii.gz"))
+    return path.with_suffix(".nii.gz")
+
+
+@pytest.mark.parametrize(
+    "write", [scan_files.write_vol, scan_files.write_dicom, write_nifti, write_exported]
+)
 @pytest.mark.parametrize("angle", [11, -20, 45, 90, -90, 100])
 def test_a_turned_raster_has_the_sectors_of_a_level_one(angle, write, tmp_path):
-    scan = edemap.read(write(sloping(angle)[0], tmp_path / "scan", angle=angle))
-    assert scan.pixels[1, 0].any() and (scan.angle - angle) % 180 == 0
+    scan = edemap.read(write(sloping(angle)[0], tmp_path / "scan", angle=angle), eye="OD")
+    assert scan.angle in (angle, angle + 180)
+    turns = 0 if scan.angle == angle else 2
+    assert np.array_equal(scan.pixels, np.rot90(sloping(angle)[0].pixels, turns, axes=(0, 2)))
     assert sectors(scan, *sloping(scan.angle)[1:]) == pytest.approx(sectors(*sloping(0)), abs=0.3)
 
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import scan_files as files
-from pydicom import uid
+from pydicom import dcmread, uid
 from pydicom.encaps import encapsulate
 from pydicom.fileset import FileSet
 
@@ -118,6 +118,7 @@ def test_the_eye_is_known_only_if_its_fields_agree(fields, eye, tmp_path):
             {"SOPClassUID": uid.OphthalmicOpticalCoherenceTomographyBscanVolumeAnalysisStorage},
             "flow",
         ),
+        ({"SeriesDescription": "OCTA 6x6", "ImageType": ["DERIVED", "SECONDARY"]}, "flow"),
         ({"Modality": "OP"}, "a photograph"),
         ({"ProtocolName": "Optic Disc Cube 200x200"}, "optic disc"),
         ({"ScanPatternTypeCodeSequence": files.code("128284", "DCM", "Circle")}, "circle"),
@@ -248,3 +249,16 @@ def test_a_series_that_lost_a_file(tmp_path):
     (tmp_path / "IM3C0C8EA1").unlink()
     with pytest.raises(ReadError, match="only 4 of its 5 files"):
         read(first)
+
+
+@pytest.mark.parametrize("planes", [True, False])
+def test_every_other_file_of_a_series_is_placed_or_refused(planes, tmp_path):
+    first = files.write_dicom_series(SCAN, tmp_path, planes=planes)
+    for file in list(tmp_path.iterdir()):
+        if dcmread(file).InstanceNumber % 2 == 0:
+            file.unlink()
+    if planes:
+        assert read(first).positions == pytest.approx([0, 240, 480])
+    else:
+        with pytest.raises(ReadError, match="only 3 of its 5 files"):
+            read(first)

@@ -10,7 +10,7 @@ import numpy as np
 from edemap.errors import ReadError
 from edemap.export.layer_map import layer_map
 from edemap.readers.guard import reading
-from edemap.readers.volumes.voxels import ANATOMICAL, ITK_DEFAULT
+from edemap.readers.volumes.voxels import ITK_DEFAULT, directions_at
 from edemap.redaction import redacted
 from edemap.result import Result
 from edemap.scan import Scan, VoxelGrid
@@ -89,7 +89,8 @@ def _grid(scan: Scan) -> VoxelGrid:
         if np.abs(scan.positions - even).max() <= _EVEN * step:
             steps[2] = step
     affine = np.eye(4)
-    affine[:3, :3] = (ANATOMICAL[::-1].T if scan.oriented else ITK_DEFAULT) * steps / 1000
+    directions = directions_at(scan.angle)[::-1].T if scan.oriented else ITK_DEFAULT
+    affine[:3, :3] = directions * steps / 1000
     return VoxelGrid(affine)
 
 

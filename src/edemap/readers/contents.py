@@ -25,7 +25,7 @@ FLOW = "angiography flow data"
 DISC = "a scan of the optic disc"
 CIRCLE = "a circle scan, which is not a macular scan"
 _NOT_MACULAR = {
-    r"^(?!.*struct).*(\bflow|decorrelation|motion contrast)": FLOW,
+    r"^(?!.*struct).*((?<!work)flow|angiogram|decorrelation|motion contrast)": FLOW,
     r"circle|circular": CIRCLE,
     r"anterior|cornea|sclera|pachymetry": "a scan of the front of the eye",
     r"^(?!.*(macula|wide)).*(\bdis[ck]\b|\bonh\b|optic nerve)": DISC,

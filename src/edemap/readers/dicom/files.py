@@ -14,6 +14,7 @@ from pydicom.filereader import read_dataset, read_partial, read_preamble
 from edemap.errors import ReadError
 from edemap.readers.binary import Binary, BoundedFile
 from edemap.readers.contents import MAX_PIXELS, check_size
+from edemap.readers.dicom.geometry import frames_of, geometry
 from edemap.readers.formats import DICOM, by_signature, is_index
 from edemap.readers.guard import CUT_OFF, reading
 
@@ -52,8 +53,11 @@ def _in_order(instances: list[Dataset]) -> list[Dataset]:
     numbers = np.array([int(instance.get(number) or 0) for instance in instances])
     if len(set(numbers)) < count:
         raise ReadError("files of its series share an instance number; remove any copies")
-    # Series that share their numbers with photographs count in steps.
+    # Series that share their numbers with photographs count in steps. Without positions, that
+    # cannot be told from the loss of every other file.
     step = math.gcd(*(numbers - numbers.min())) or 1
+    if step > 1 and not geometry(frames_of(instances))[0].step:
+        step = 1
     expected = max(np.ptp(numbers) // step + 1, total or 0)
     if count < expected:
         raise ReadError(f"its series has only {count} of its {expected} files")

@@ -1,5 +1,6 @@
 """DICOM Ophthalmic Tomography: multi-frame files, and series with a file for each B-scan."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -33,6 +34,8 @@ from edemap.scan import Eye, Scan, Scanner
 __all__ = ["indexed_files", "parts", "read"]
 
 _PHOTOGRAPH = "a photograph"
+_DERIVED_FROM_ANGIOGRAPHY = re.compile(r"(?i)(?!.*struct).*(angio|\boct-?a\b).*SECONDARY")
+"""The structural volume is what was acquired, and flow is worked out from it."""
 _CONVERTED_WHITE = 100
 """oct-converter scales grey from 0 to this."""
 _OTHER_CLASSES = {
@@ -72,8 +75,10 @@ def _why_passed_over(instance: Dataset) -> str | None:
     if kind == uid.OphthalmicTomographyImageStorage:
         regions = [code.get("CodeMeaning") for code in instance.get("AnatomicRegionSequence", [])]
         names = (instance.get(key) for key in ("SeriesDescription", "ProtocolName", "ImageType"))
-        reason = why_not_macular(" ".join(map(str, (*names, *regions))))
-        return _PHOTOGRAPH if is_photograph(instance) else reason
+        words = " ".join(map(str, (*names, *regions)))
+        if is_photograph(instance):
+            return _PHOTOGRAPH
+        return FLOW if _DERIVED_FROM_ANGIOGRAPHY.match(words) else why_not_macular(words)
     if kind == uid.RawDataStorage and is_zeiss(instance):
         return f"Zeiss's private data; {USE_CIRRUS_IMG}"
     name = kind.name.removesuffix(" Storage") if kind.keyword else "a private class"

@@ -8,32 +8,40 @@ from edemap.errors import ReadError
 LABEL_MAP = "a label map, not a scan"
 
 _SAMPLES = 32
-_FEWEST = 8
+_SHORTER = 0.7
 _MAX_LABEL = 32
-_BAND_GREY = 12
+_PLAINLY = 1.4
 _AXES = ("first", "second", "last")
 
 
 def depth_axis(pixels: np.ndarray) -> int:
     """The axis of a uint8 volume that runs into the eye: 1, unless another plainly does.
 
-    Nearly every line along it goes from dark through the bright retina to dark again. Most lines
-    along the others stay in the vitreous or the choroid, and meet no such band.
+    Averaged over its depth, the retina is nearly even. Averaged along any other axis, it still
+    shows its layers. The axis that is much the shortest is that of the B-scans.
     """
-    if len(pixels) == 1:
+    if min(pixels.shape) == 1:
         return 1
     chosen = np.linspace(0, len(pixels) - 1, min(len(pixels), _SAMPLES)).round().astype(int)
     size = min(pixels.shape[2], _SAMPLES), min(pixels.shape[1], _SAMPLES)
-    small = np.stack([cv2.resize(pixels[i], size, interpolation=cv2.INTER_AREA) for i in chosen])
+    sample = pixels[chosen[len(chosen) // 2 :: 4]]
+    down, across = (np.flatnonzero(np.ptp(sample, axis=(0, axis))) for axis in (2, 1))
+    if not (down.size and across.size):
+        return 1
+    inside = pixels[:, down[0] : down[-1] + 1, across[0] : across[-1] + 1]  # Without margins.
+    small = np.stack([cv2.resize(inside[i], size, interpolation=cv2.INTER_AREA) for i in chosen])
+    small = small[np.ptp(small, axis=(1, 2)) > 0]
+    if len(small) < 2:
+        return 1
 
-    def band(axis: int, percentile: float) -> float:
-        if small.shape[axis] < _FEWEST:
-            return 0
-        ends = small.take([0, -1], axis).max(axis)
-        return float(np.percentile(small.max(axis) - ends, percentile))
+    def unevenness(axis: int) -> float:
+        slopes = np.hypot(*np.gradient(small.mean(axis)))
+        # A percentile, and none of the flat parts, so that blanks and their edges do not count.
+        return float(np.percentile(slopes[slopes > 0], 70)) if slopes.any() else 0
 
-    other = max(0, 2, key=lambda axis: band(axis, 25))
-    return other if band(other, 25) > max(_BAND_GREY, 2 * band(1, 60)) else 1
+    shortest = _SHORTER * np.median(pixels.shape)
+    other = min((axis for axis in (0, 2) if pixels.shape[axis] >= shortest), key=unevenness)
+    return other if _PLAINLY * unevenness(other) < unevenness(1) else 1
 
 
 def check_axes(pixels: np.ndarray) -> None:

@@ -40,7 +40,7 @@ def read(path: Path) -> Iterator[Series]:
         sizes = tuple(int(size) for size in header["DimSize"].split())
         skipped = int(header.get("HeaderSize", 0))
     shape = sizes + (1,) * (3 - len(sizes))
-    grid, oriented = grid_of(shape, _affine(header, min(len(sizes), 3)))
+    grid, angle = grid_of(shape, _affine(header, min(len(sizes), 3)))
     size = math.prod(shape) * dtype.itemsize
     with reading("its voxel data"), data.open("rb") as opened:
         file = Binary(opened)
@@ -55,7 +55,7 @@ def read(path: Path) -> Iterator[Series]:
         else:
             raw = file.read(start, size)
     voxels = np.frombuffer(raw, dtype).reshape(shape, order="F")
-    yield scan_of(voxels, grid, oriented)
+    yield scan_of(voxels, grid, angle)
 
 
 def _header(path: Path) -> tuple[dict[str, str], Path, int]:

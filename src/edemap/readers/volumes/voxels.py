@@ -4,12 +4,14 @@ Anatomically, a scan's columns run to the patient's left, its rows backwards int
 its B-scans downwards.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from edemap.errors import ReadError
 from edemap.readers.contents import PassedOver, Series, check_size, noted, stated_spacing
+from edemap.readers.pattern import lay_out
 from edemap.readers.pixels import to_uint8
 from edemap.readers.volumes.judgement import LABEL_MAP, depth_axis, is_label_map
 from edemap.scan import Scan, VoxelGrid
@@ -20,8 +22,8 @@ ITK_DEFAULT = np.diag([-1, -1, 1])
 """The directions that ITK writes when it was given none."""
 
 
-def grid_of(shape: tuple[int, ...], affine: np.ndarray) -> tuple[VoxelGrid, bool]:
-    """How the axes map onto a scan's, and whether that is the true orientation.
+def grid_of(shape: tuple[int, ...], affine: np.ndarray) -> tuple[VoxelGrid, float | None]:
+    """How the axes map onto a scan's, and its angle if the true orientation is known.
 
     Refuses a shape that is past the size limits, so call it before loading voxels.
     """
@@ -36,17 +38,25 @@ def grid_of(shape: tuple[int, ...], affine: np.ndarray) -> tuple[VoxelGrid, bool
     grid = VoxelGrid(affine, (bscan, row, column))
     check_size(shape[bscan], shape[row], shape[column])
     directions = affine[:3, :3] / steps
-    cosines = (directions.T[list(grid.axes)] * ANATOMICAL).sum(axis=1)
-    if (
-        cosines[1] > 0
-        and np.all(np.abs(cosines) > 0.98)
-        and not np.allclose(directions, ITK_DEFAULT)
-    ):
-        return replace(grid, flipped=tuple(np.flatnonzero(cosines < 0).tolist())), True
-    return grid, False
+    # Each of the scan's axes, as (down, into the eye, right) on the fundus.
+    across, depth, along = directions.T[list(grid.axes)] @ ANATOMICAL.T
+    if np.allclose(directions, ITK_DEFAULT) or not depth[1] > 0.98:
+        return grid, None
+    start, step = np.zeros(2), across[[2, 0]]
+    layout = lay_out(np.array([[*at, *(at + along[[2, 0]])] for at in (start, step / 100)]))
+    if not (layout and layout.oriented and abs(across @ along) < 0.05):
+        return grid, None
+    flipped = (0,) * layout.reversed + (2,) * bool(layout.mirrored[0])
+    return replace(grid, flipped=flipped), layout.angle
 
 
-def scan_of(voxels: np.ndarray, grid: VoxelGrid, oriented: bool) -> Series:
+def directions_at(angle: float) -> np.ndarray:
+    """As `ANATOMICAL`, for a raster that is turned by `angle` degrees."""
+    cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
+    return np.array([[cos, 0, -sin], [0, 1, 0], [sin, 0, cos]]) @ ANATOMICAL
+
+
+def scan_of(voxels: np.ndarray, grid: VoxelGrid, angle: float | None) -> Series:
     if is_label_map(grid.to_scan(voxels)):
         return PassedOver(LABEL_MAP)
     between, axial, lateral = np.linalg.norm(grid.affine[:3, grid.axes], axis=0) * 1000
@@ -54,12 +64,14 @@ def scan_of(voxels: np.ndarray, grid: VoxelGrid, oriented: bool) -> Series:
     spacing = stated_spacing(axial, lateral, between if len(pixels) > 1 else None)
     if (depth := depth_axis(pixels)) != 1:
         # An array was saved with its axes in some other order, which the header knows nothing of.
-        row, spacing, oriented = grid.axes[depth], None, False
+        row, spacing, angle = grid.axes[depth], None, None
         bscan, column = sorted({2, 1, 0} - {row}, key=lambda axis: (voxels.shape[axis], -axis))
         grid = VoxelGrid(grid.affine, (bscan, row, column))
         pixels = np.ascontiguousarray(to_uint8(grid.to_scan(voxels)))
         check_size(*pixels.shape)
-    scan = Scan(pixels, spacing, oriented=oriented or None, grid=grid, reversed=0 in grid.flipped)
+    scan = Scan(pixels, spacing, oriented=None, grid=grid, reversed=0 in grid.flipped)
+    if angle is not None:
+        scan = replace(scan, oriented=True, angle=angle)
     if depth == 1:
         return scan
     names = [("B-scan", "row", "column")[axis] for axis in np.argsort(grid.axes)]
