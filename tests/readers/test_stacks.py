@@ -26,6 +26,7 @@ def write(folder, names):
         lambda n: f"{n}.png",
         lambda n: f"P12_OD_2024-03-14_{n:03}.tif",
         lambda n: f"scan ({n + 1}).png",
+        lambda n: f"P12_{chr(ord('a') + n)}.png",
         lambda n: f"{120000 - 37 * n}_bscan{n}_512x496.png",
         lambda n: f"{'Scan' if n % 2 else 'scan'}{n:0{n % 3}}.{'bmp' if n == 4 else 'png'}",
     ],

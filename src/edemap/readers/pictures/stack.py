@@ -49,12 +49,14 @@ def stack_pictures(files: list[Path]) -> np.ndarray:
 
 def _numbered(files: list[Path]) -> tuple[dict[int, Path], list[Path]]:
     """The unbroken run of pictures by number, and the others."""
-    forms = Counter(_form(file) for file in files if _NUMBER.search(file.stem))
-    form = min(forms, key=lambda form: (-forms[form], len(form)), default=None)
-    alike = [file for file in files if _form(file) == form]
+    stems = _lettered(files) or {file: file.stem.lower() for file in files}
+    forms = {file: _NUMBER.sub("0", stem) for file, stem in stems.items() if _NUMBER.search(stem)}
+    counts = Counter(forms.values())
+    usual = min(counts, key=lambda form: (-counts[form], len(form)), default=None)
+    alike = [file for file, form in forms.items() if form == usual]
     if len(alike) < 2:
         raise ReadError(f"its pictures' names do not give their order; {_RENUMBER}")
-    fields = zip(*(map(int, _NUMBER.findall(file.stem)) for file in alike), strict=True)
+    fields = zip(*(map(int, _NUMBER.findall(stems[file])) for file in alike), strict=True)
     # Names may also hold a time or a size. The running number varies most, in the smallest steps.
     numbers = min(fields, key=lambda field: (-len(set(field)), max(field) - min(field)))
     run = dict(sorted(dict(zip(numbers[::-1], alike[::-1], strict=True)).items()))
@@ -71,8 +73,12 @@ def _numbered(files: list[Path]) -> tuple[dict[int, Path], list[Path]]:
     return run, [file for file in files if file not in kept]
 
 
-def _form(file: Path) -> str:
-    return _NUMBER.sub("0", file.stem.lower())
+def _lettered(files: list[Path]) -> dict[Path, str]:
+    """Each picture's place in the alphabet, if their names differ only in their last letter."""
+    stems = [file.stem.lower() for file in files]
+    if len({stem[:-1] for stem in stems}) > 1 or not all("a" <= s[-1] <= "z" for s in stems):
+        return {}
+    return {file: str(ord(s[-1]) - ord("a") + 1) for file, s in zip(files, stems, strict=True)}
 
 
 def _names_by_content(files: list[Path], pixels: np.ndarray) -> dict[bytes, str]:
