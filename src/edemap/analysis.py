@@ -107,7 +107,7 @@ def _flags(
     raised = {
         Flag.WEAK_SIGNAL: weak_signal(prepared, found.ilm, found.rpe),
         Flag.CUT_OFF: cut_off(prepared, found.ilm, found.rpe),
-        Flag.BOUNDARIES_IN_DOUBT: found.boundaries_in_doubt,
+        Flag.BOUNDARIES_IN_DOUBT: found.boundaries_in_doubt | prepared.panel_in_doubt,
         Flag.MODEL_UNSURE: found.unsure,
         Flag.CENTER_HIDDEN: center_hidden(found.ilm, found.findings.get("disc")),
         **{flag: found.findings[n].any(1) for n, flag in _FINDINGS.items() if n in found.findings},

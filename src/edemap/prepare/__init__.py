@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edemap.errors import ReadError
 from edemap.prepare.blanks import blank_wedges, paint_out_marks
-from edemap.prepare.likeness import is_inverted
-from edemap.prepare.panel import Panel, find_panel
+from edemap.prepare.likeness import is_inverted, is_paper, is_surely_bscan
+from edemap.prepare.margins import Panel, whole
+from edemap.prepare.panel import find_panels, holds_another_picture
 from edemap.scan import Scan, Spacing
 
 
@@ -22,14 +24,16 @@ class Prepared:
     """Where `pixels` lie in the scan, with explicit starts and stops."""
     spacing: Spacing | None
     positions: np.ndarray | None
+    panel_in_doubt: bool = False
+    """An infrared image may be left in the panel."""
 
 
 def prepare(scan: Scan) -> Prepared:
     """Cut out the B-scans, turn them bright on dark, and blank whatever is not signal.
 
-    The arrays may be the scan's own, or read-only.
+    The arrays may be the scan's own, or read-only. A page of several B-scans is refused.
     """
-    panel = _shared_panel(scan.pixels)
+    panel, crowded = _shared_panel(scan.pixels)
     source = scan.pixels[:, *panel]
     samples = source[len(source) // 6 :: max(len(source) // 3, 1)]
     if np.mean([is_inverted(image) for image in samples]) > 0.5:
@@ -37,31 +41,50 @@ def prepare(scan: Scan) -> Prepared:
     pixels = np.ascontiguousarray(source)
     valid = np.broadcast_to(np.ones(pixels.shape[1:], bool), pixels.shape)
     for index, image in enumerate(source):
-        cleaned, blank = _clean(image)
+        cleaned, blank = (
+            (np.zeros_like(image), None) if index in crowded or is_paper(image) else _clean(image)
+        )
         if cleaned is not image:
             pixels = pixels.copy() if np.may_share_memory(pixels, scan.pixels) else pixels
             pixels[index] = cleaned
         if blank is not None:
             valid = valid if valid.flags.writeable else valid.copy()
             valid[index] = ~blank
-    return Prepared(pixels, valid, panel, scan.spacing if scan.pixel_um else None, scan.positions)
+    in_doubt = holds_another_picture(scan.pixels[len(pixels) // 2, *panel])
+    return Prepared(
+        pixels, valid, panel, scan.spacing if scan.pixel_um else None, scan.positions, in_doubt
+    )
 
 
-def _shared_panel(pixels: np.ndarray) -> Panel:
-    """The smallest panel that holds that of every B-scan. Blank frames have no say."""
-    _, rows, columns = pixels.shape
-    top, bottom, left, right = rows, 0, columns, 0
-    for image in pixels:
+def _shared_panel(pixels: np.ndarray) -> tuple[Panel, set[int]]:
+    """The smallest panel that holds that of every B-scan, and the frames that hold several.
+
+    Other frames have no say: one report page would bring every footer of a stack back in.
+    """
+    everything = whole(pixels[0])
+    bscans, others, crowded = [], [], set()
+    for index, image in enumerate(pixels):
         if image.min() == image.max():
             continue
-        down, across = find_panel(image)
-        top, bottom = min(top, down.start), max(bottom, down.stop)
-        left, right = min(left, across.start), max(right, across.stop)
-        if (bottom - top, right - left) == (rows, columns):
-            break
-    if not bottom:
-        return slice(0, rows), slice(0, columns)
-    return slice(int(top), int(bottom)), slice(int(left), int(right))
+        panel, *more = find_panels(image)
+        if more:
+            crowded.add(index)
+        elif len(pixels) == 1 or is_surely_bscan(image[panel]):
+            bscans.append(panel)
+            if panel == everything:
+                break
+        else:
+            others.append(panel)
+    if len(crowded) > len(bscans):
+        raise ReadError(
+            "the picture holds more than one B-scan, such as both eyes; "
+            "crop it, and save each B-scan as a picture of its own"
+        )
+    rows, columns = (
+        slice(int(min(side.start for side in sides)), int(max(side.stop for side in sides)))
+        for sides in zip(*(bscans or others or [everything]), strict=True)
+    )
+    return (rows, columns), crowded
 
 
 def _clean(image: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:

@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from edemap.prepare.blanks import blank_wedges
+
 _SIDE = 64
 _SMALLEST = 56
 """Pixels a side. In less there is no room for a retina's layers."""
@@ -10,6 +12,10 @@ _MIN_COHERENCE = 0.38
 _MIN_BAND = 0.25
 MIN_LIKENESS = 1.1
 """Whole B-scans score about 20, the tightest crops 1.5, other pictures of the eye under 1."""
+_SURE = 3 * MIN_LIKENESS
+_MIN_CONTRAST = 40
+_MAX_FILL = 0.28
+"""The share of a whole B-scan's height that can be bright."""
 
 
 def is_inverted(image: np.ndarray) -> bool:
@@ -55,6 +61,51 @@ def likeness(image: np.ndarray) -> float:
     if band < max(_MIN_BAND * peak, 4 * variety) or coherence < _MIN_COHERENCE:
         return 0
     return float(band * contrast**3 * coherence / (variety + 0.1))
+
+
+def likeness_of(image: np.ndarray) -> float:
+    """`likeness` of a panel as it was saved."""
+    return likeness(blank_wedges(255 - image if is_inverted(image) else image)[0])
+
+
+def is_surely_bscan(image: np.ndarray) -> bool:
+    """Whether a part of a page, as it was saved, is a B-scan of its own.
+
+    This is stricter than `likeness`, which writing, a title bar or a vignetted fundus can pass.
+    """
+    image = blank_wedges(255 - image if is_inverted(image) else image)[0]
+    if (score := likeness(image)) < _SURE:
+        return False
+    grey = _thumbnail(image)
+    ranked = np.sort(grey, axis=0).astype(np.float32)
+    ground, peak = ranked[_SIDE // 4], ranked[-2]
+    if _middle(peak - ground) < _MIN_CONTRAST:
+        return False
+    is_wide = image.shape[1] > 1.5 * len(image)
+    if not is_wide and _middle((grey > (ground + peak) / 2).mean(axis=0)) > max(
+        _MAX_FILL, score / 20
+    ):
+        return False
+    return _tissue(image, 0.75 * _middle(ground) + 0.25 * _middle(peak)) >= 0.35
+
+
+def is_paper(image: np.ndarray) -> bool:
+    """Whether a picture is a letter or a report: mostly of one grey, and light or without tissue.
+
+    The picture has been turned as its stack's B-scans are, to bright on dark.
+    """
+    counts = np.bincount(image[::8, ::8].ravel(), minlength=256)
+    grey = int(counts.argmax())
+    share = counts[max(grey - 3, 0) : grey + 4].sum() / counts.sum()
+    return share > 0.6 and (grey > 200 or _tissue(image, grey + 20) < 0.1)
+
+
+def _tissue(image: np.ndarray, above: float) -> float:
+    """The share of columns with tissue: solid, unlike writing, and with texture, unlike a bar."""
+    smooth = cv2.medianBlur(image, 5)
+    solid = cv2.erode((smooth > above).view(np.uint8), np.ones((7, 11), np.uint8)).view(bool)
+    textured = cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 1
+    return float(((solid & textured).sum(axis=0) >= 4).mean())
 
 
 def _thumbnail(image: np.ndarray) -> np.ndarray:

@@ -1,154 +1,121 @@
-"""Finding the B-scan in a page: inside margins, beside an infrared panel, over a footer."""
+"""Finding the B-scans of a page: inside margins, beside an infrared image, beside one another."""
 
-from enum import Enum
+from collections.abc import Iterator
 
-import cv2
 import numpy as np
 
-from edemap.prepare.blanks import blank_wedges
-from edemap.prepare.filters import runs
-from edemap.prepare.likeness import MIN_LIKENESS, is_inverted, likeness
+from edemap.prepare.likeness import MIN_LIKENESS, is_surely_bscan, likeness_of
+from edemap.prepare.margins import (
+    SPECTRALIS_COLUMNS,
+    SPECTRALIS_ROWS,
+    Panel,
+    whole,
+    within,
+    without_page,
+)
+from edemap.prepare.seams import beside_infrared, cut_across, cut_down, layers_break
 
-Panel = tuple[slice, slice]
-
-_TOLERANCE = 12
-"""Grey levels by which a page's background may vary, as it does after JPEG."""
-_INK = 50
-"""The step in grey from one pixel to the next that marks writing."""
-_SMALLEST = 16
-
-
-class _Side(Enum):
-    """The axis that leads inwards from each side, and its direction."""
-
-    BOTTOM = 0, -1
-    TOP = 0, 1
-    LEFT = 1, 1
-    RIGHT = 1, -1
+_INFRARED_SIDES = (496, 768)
+_SMALLEST = 100
+"""Pixels a side of the smallest second B-scan that is looked for."""
 
 
-def find_panel(image: np.ndarray) -> Panel:
-    """The rows and columns of the B-scan itself."""
-    panel = _without_page(image, (slice(0, len(image)), slice(0, image.shape[1])))
-    beside = _beside_infrared(image[panel])
-    return panel if beside is None else _without_page(image, (panel[0], _within(panel[1], beside)))
+def find_panels(image: np.ndarray) -> list[Panel]:
+    """The rows and columns of each B-scan. If there is none, those of whatever is on the page."""
+    if len(image) == SPECTRALIS_ROWS and image.shape[1] in SPECTRALIS_COLUMNS[:3]:
+        return [without_page(image, whole(image))]  # It has no room for a second picture.
+    found = _heyex_panels(image) or _search(image, whole(image))
+    if len(found) == 1:
+        return found
+    found.sort(key=lambda panel: -image[panel].size)
+    sure: list[Panel] = []
+    for panel in found:
+        if not any(_overlap(panel, other) for other in sure) and is_surely_bscan(image[panel]):
+            sure.append(panel)
+    return sure or [max(found, key=lambda panel: likeness_of(image[panel]))]
 
 
-def _within(outer: slice, inner: slice) -> slice:
-    return slice(outer.start + inner.start, outer.start + inner.stop)
-
-
-def _without_page(image: np.ndarray, panel: Panel) -> Panel:
-    """Peel margins, headers and footers off each side in turn. They may lie one inside another."""
-    for _ in range(4):
-        before = panel
-        for side in _Side:
-            axis, direction = side.value
-            lines = (image[panel].T if axis else image[panel])[::direction]
-            depth = _page_depth(lines, side)
-            if depth and len(lines) - depth >= _SMALLEST:
-                kept = slice(depth, len(lines)) if direction > 0 else slice(0, len(lines) - depth)
-                kept = _within(panel[axis], kept)
-                panel = (panel[0], kept) if axis else (kept, panel[1])
-        if panel == before:
-            break
-    return panel
-
-
-def _page_depth(lines: np.ndarray, side: _Side) -> int:
-    """How many of the first `lines` are page and not B-scan."""
-    edge = np.sort(lines[0], kind="stable")
-    colour = int(edge[len(edge) // 2])
-    if edge[len(edge) * 4 // 5] - edge[len(edge) // 5] > 4:
-        return 0
-    lines = np.ascontiguousarray(lines)
-    same, filled = _compare(lines, colour, _TOLERANCE)
-    blocks = runs(filled > 0.02)
-    if not len(blocks):
-        return 0
-    if side in (_Side.LEFT, _Side.RIGHT):
-        # A blink or a shadow can split a B-scan, so only blocks as sparse as writing are page.
-        return next((start for start, stop in blocks if _solid(same[start:stop]) > 0.3), 0)
-    start, stop = max(blocks, key=lambda block: filled[block[0] : block[1]].sum())
-    if stop - start < 4 * _SMALLEST and not _solid(same[start:stop]):
-        # There is only writing, so the picture is a blank frame: the longest stretch without any.
-        return max(runs(filled < 1e-4), key=lambda gap: gap[1] - gap[0], default=(0,))[0]
-    if side == _Side.BOTTOM:
-        start += _touching_line(lines[start:], same[start:])
-    if _margin_ends(lines[start:], filled[start:], colour, side):
-        return start
-    if written := _writing_depth(lines[: start + 1]):
-        return written
-    # A black margin differs from a dark B-scan only in being perfectly flat.
-    _, filled = _compare(lines[: start + 8], colour, 2)
-    start = np.argmax(filled > 0.02)
-    return int(start) if _margin_ends(lines[start:], filled[start:], colour, side) else 0
-
-
-def _compare(lines: np.ndarray, colour: int, tolerance: int) -> tuple[np.ndarray, np.ndarray]:
-    """A mask of the pixels of the page's colour, and the share of each line that is not."""
-    same = cv2.inRange(lines, colour - tolerance, colour + tolerance)
-    return same, 1 - cv2.reduce(same, 1, cv2.REDUCE_AVG, dtype=cv2.CV_32F)[:, 0] / 255
-
-
-def _margin_ends(rows: np.ndarray, filled: np.ndarray, colour: int, side: _Side) -> bool:
-    """Whether `rows` begin with a picture's edge, and not with retina under a flat vitreous."""
-    if filled[:8].max() < 0.25:
-        return False
-    if 70 <= colour <= 240 or (side == _Side.BOTTOM and filled[:9].max() > 0.9):
-        return True
-    greys = cv2.blur(rows[:16], (9, 1))
-    tissue = (greys > colour + 70) & (greys < 225) if colour < 70 else (greys > 70) & (greys < 185)
-    return bool(tissue.mean() < 0.15)
-
-
-def _touching_line(rows: np.ndarray, same: np.ndarray) -> int:
-    """The height of a line of writing that no blank row parts from the B-scan, or 0."""
-    inked = runs(_inked(rows[:64], 2 * _INK) & (same[:64].mean(axis=1) > 100))
-    if not len(inked) or inked[0, 0] > 8:
-        return 0
-    start, stop = max(inked, key=lambda line: line[1] - line[0])
-    is_writing = stop - start >= 6 and stop < len(rows) and not _solid(same[start:stop])
-    return int(stop) if is_writing else 0
-
-
-def _inked(rows: np.ndarray, step: int) -> np.ndarray:
-    return np.abs(np.diff(rows.astype(np.int16))).max(axis=1, initial=0) > step
-
-
-def _writing_depth(rows: np.ndarray) -> int:
-    """How many of these rows, which lie before the B-scan's own, it takes to hold all writing."""
-    inked = _inked(rows, _INK)
-    # The tip of a dome is as sharp and narrow as a letter, but no blank row follows it.
-    ends = np.flatnonzero(inked[:-1] & ~inked[1:])
-    return int(min(ends[-1] + 3, len(rows))) if ends.size else 0
-
-
-def _solid(same: np.ndarray) -> float:
-    """The share of lines in which something thicker than a letter's stroke hides the page."""
-    gaps = cv2.dilate(cv2.medianBlur(same, 3), np.ones((9, 9), np.uint8), borderValue=255)
-    return float((gaps == 0).any(axis=1).mean())
-
-
-def _beside_infrared(image: np.ndarray) -> slice | None:
-    """The B-scan's columns, if a seam parts it from another picture that is about square."""
+def holds_another_picture(image: np.ndarray) -> bool:
+    """Whether a panel still ends in a lit square that is much less like a B-scan than the rest."""
     rows, columns = image.shape
-    least = rows // 2
-    if rows < 4 * _SMALLEST or columns < 2 * least + 8:
-        return None
-    bands = image[: rows // 16 * 16].reshape(16, -1, columns).mean(axis=1, dtype=np.float32)
-    jumps = np.abs(bands[:, 3:] - bands[:, :-3]).mean(axis=0)
-    at = least + int(np.argmax(jumps[least : columns - least - 3]))
-    if jumps[at] < max(3 * np.median(jumps), 8):
-        return None
-    seam = at + 1 + int(np.argmax(np.abs(np.diff(bands[:, at : at + 4])).mean(axis=0)))
-    sides = slice(0, seam), slice(seam, columns)
-    scores = [_likeness_of(image[:, side]) for side in sides]
-    if min(scores) < min(max(scores) / 2, 2 * MIN_LIKENESS) and max(scores) >= MIN_LIKENESS:
-        return sides[np.argmax(scores)]
-    return None
+    if columns < 1.7 * rows or (rows == SPECTRALIS_ROWS and columns in SPECTRALIS_COLUMNS):
+        return False
+    for turned in (image, image[:, ::-1]):
+        square, rest = (np.ascontiguousarray(part) for part in np.hsplit(turned, [rows]))
+        is_lit = abs(float(np.median(square[::4, ::4])) - np.median(rest[::4, ::4])) > 10
+        if is_lit and likeness_of(square) < likeness_of(rest) / 3:
+            return True
+    return False
 
 
-def _likeness_of(page: np.ndarray) -> float:
-    image = page[_without_page(page, (slice(0, len(page)), slice(0, page.shape[1])))]
-    return likeness(blank_wedges(255 - image if is_inverted(image) else image)[0])
+def _overlap(one: Panel, other: Panel) -> bool:
+    return all(a.start < b.stop and b.start < a.stop for a, b in zip(one, other, strict=True))
+
+
+def _heyex_panels(image: np.ndarray) -> list[Panel]:
+    """The B-scan of a picture that has HEYEX's own layout to the pixel, and what lies under it."""
+    rows = slice(0, SPECTRALIS_ROWS)
+    scored = [
+        (likeness_of(image[rows, bscan]), likeness_of(image[rows, infrared]), bscan, infrared)
+        for bscan, infrared in _heyex_places(*image.shape)
+    ]
+    if not scored:
+        return []
+    score, beside, columns, infrared = max(scored, key=lambda place: place[0] - place[1])
+    seam = max(columns.start, infrared.start)
+    is_square = infrared.stop - infrared.start == SPECTRALIS_ROWS
+    differs = (is_square and layers_break(image[rows], seam - 1, seam + 1) > 0.3) or (
+        score > 1.5 * beside and not is_surely_bscan(image[rows, infrared])
+    )
+    if score < 3 * MIN_LIKENESS or not differs:
+        return []
+    page = without_page(image, whole(image))[0]
+    if page.start > 0 or page.stop < SPECTRALIS_ROWS - 8:
+        return []
+    under = _around((rows, whole(image)[1]), whole(image))
+    return [without_page(image, (rows, columns)), *(p for a in under for p in _search(image, a))]
+
+
+def _heyex_places(rows: int, columns: int) -> Iterator[tuple[slice, slice]]:
+    """The columns of the B-scan and of the infrared image, where HEYEX could have put them."""
+    for side in _INFRARED_SIDES:
+        if rows >= side and (width := columns - side) in SPECTRALIS_COLUMNS:
+            yield slice(side, columns), slice(0, side)
+            yield slice(0, width), slice(width, columns)
+
+
+def _search(image: np.ndarray, area: Panel) -> list[Panel]:
+    """The main pictures in an area, and any others that are large enough to be B-scans."""
+    panel = without_page(image, area)
+    found = _divided(image, panel)
+    if len(found) == 1 and (columns := beside_infrared(image[panel])):
+        inside = without_page(image, (panel[0], within(panel[1], columns)))
+        if likeness_of(image[inside]) >= MIN_LIKENESS:
+            panel, found = inside, _divided(image, inside)
+    return found + [other for part in _around(panel, area) for other in _search(image, part)]
+
+
+def _around(panel: Panel, area: Panel) -> list[Panel]:
+    """The parts of an area that lie above, below, left and right of a panel, unless too small."""
+    (rows, columns), (down, across) = area, panel
+    parts = (
+        (slice(rows.start, down.start), columns),
+        (slice(down.stop, rows.stop), columns),
+        (rows, slice(columns.start, across.start)),
+        (rows, slice(across.stop, columns.stop)),
+    )
+    return [part for part in parts if min(side.stop - side.start for side in part) > _SMALLEST]
+
+
+def _divided(image: np.ndarray, panel: Panel) -> list[Panel]:
+    """The B-scans that share a panel, one above the other or side by side; else the panel."""
+    for axis, cut in enumerate((cut_across, cut_down)):
+        if not (at := cut(image[panel])):
+            continue
+        side = panel[axis]
+        halves = slice(side.start, side.start + at), slice(side.start + at, side.stop)
+        areas = [(panel[0], half) if axis else (half, panel[1]) for half in halves]
+        found = [_search(image, area) for area in areas]
+        if all(any(is_surely_bscan(image[part]) for part in parts) for parts in found):
+            return found[0] + found[1]
+    return [panel]

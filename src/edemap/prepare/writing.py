@@ -1,82 +1,100 @@
-"""Finding writing around the retina: in the vitreous, under the choroid or in a side margin."""
+"""Taking out writing around the retina: in the vitreous, under the choroid or in a side margin."""
 
 import cv2
 import numpy as np
 
 from edemap.prepare.blanks import paint_out_marks
+from edemap.prepare.likeness import is_inverted
 
-_UPRIGHT = np.ones((5, 1), np.uint8)
-"""The shortest upright stroke of a letter that can still be read."""
-_WIDEST = 15
-"""Pixels across the thickest stroke."""
-_FAINTEST = 36
-"""Grey levels by which writing stands out from a quiet ground."""
-_IN_TISSUE = 110
-"""The same where there may be tissue, whose vessels and shadows have upright edges too."""
-_CHOROID = 1.5
-"""The depth of the tissue under Bruch's membrane, in thicknesses of the retina."""
-_WORD_GAP = np.ones((15, 41), np.uint8)
+_CELL = 4
+"""Pixels a side of the cells in which ink is weighed."""
+_STROKE = np.ones((1, 7), np.uint8)
+"""Wider than a letter's stroke."""
+_LETTERS = (5, 2)
+"""Cells across and down that a few small letters take."""
+_WORD_GAP = np.ones((3, 11), np.uint8)
+_AROUND = 15
+"""Cells a side of the surroundings, whose speckle writing must stand out from."""
+_SCALE = 64
+"""Squares of grey levels are divided by this, to fit in a byte."""
+_FAINTEST, _IN_TISSUE, _CERTAIN = 12, 22, 55
+"""The root mean square of ink, in grey levels, by which writing exceeds the speckle on a quiet
+ground, and among the choroid's vessels and shadows; and that which is writing anywhere."""
+_OVER_SPECKLE = 1.4
+_FADING = 0.72
+"""The share of that at which a word ends."""
+_WHITE = 235
+_WEDGE = 12
+"""Columns at either side in which a thin wedge looks like a mark."""
 
 
 def without_writing(image: np.ndarray, ilm: np.ndarray, rpe: np.ndarray) -> np.ndarray:
-    writing = writing_around(image, ilm, rpe)
-    image = paint_out_marks(image)
-    return image if writing is None else image * ~writing
+    """A B-scan with blank boxes where it has writing; itself, if it has none.
 
-
-def writing_around(image: np.ndarray, ilm: np.ndarray, rpe: np.ndarray) -> np.ndarray | None:
-    """A mask of the boxes that hold light or dark writing, less the retina. None if there is none.
-
-    Writing is known by its thin, sharp, upright strokes, since the eye's own thin lines lie flat.
-    Whole boxes are given, because strokes that are painted out one by one can still be read.
+    Writing is known by its many thin upright strokes, since the eye's own thin lines lie flat.
+    Whole boxes are blanked, because strokes that are painted out one by one can still be read.
+    The retina is never blanked: white marks on it are painted out.
     """
-    strokes = _upright_strokes(image)
-    if not cv2.countNonZero(strong := (strokes >= _FAINTEST).view(np.uint8)):
-        return None
-    rows, columns = np.nonzero(strong)
-    seen = np.isfinite(ilm) & np.isfinite(rpe)
-    top, bottom = (np.interp(columns, np.flatnonzero(seen), line[seen]) for line in (ilm, rpe))
-    thickness = np.median((rpe - ilm)[seen])
-    above = np.where(seen[columns], 0.1, _CHOROID) * thickness
-    in_tissue = (rows > top - above) & (rows < bottom + _CHOROID * thickness)
-    in_retina = seen[columns] & (rows > top - 3) & (rows < bottom + 3)
-    least = np.where(in_tissue, _IN_TISSUE, max(_FAINTEST, 2.5 * _noise(image)))
-    written = (strokes[rows, columns] >= least) & ~in_retina
+    if min(image.shape) < 4 * _CELL:
+        return image
+    inverted = is_inverted(image)
+    upright = 255 - image if inverted else image
+    shown = upright
+    band = np.s_[max(int(np.nanmin(ilm)), 0) : int(np.nanmax(rpe)) + 1, _WEDGE:-_WEDGE]
+    if (inner := upright[band]).size and (painted := paint_out_marks(inner)) is not inner:
+        shown = upright.copy()
+        shown[band] = painted
+    if (boxes := _boxes(upright, ilm, rpe)) is not None:
+        rows = np.arange(len(image))[:, np.newaxis]
+        shown = shown * ~(boxes & ~((rows > ilm - 2) & (rows < rpe + 2)))
+    if shown is upright:
+        return image
+    return 255 - shown if inverted else shown
+
+
+def _boxes(image: np.ndarray, ilm: np.ndarray, rpe: np.ndarray) -> np.ndarray | None:
+    """A mask of the boxes round the words, or None."""
+    squares = _ink(image)
+    rows = (np.arange(len(squares))[:, np.newaxis] + 0.5) * _CELL
+    seen = np.flatnonzero(np.isfinite(rpe - ilm))
+    columns = (np.arange(squares.shape[1]) + 0.5) * _CELL
+    top, bottom = (np.interp(columns, seen, line[seen]) for line in (ilm, rpe))
+    thickness = np.median(bottom - top)
+    # Where no retina was traced, there may yet be the optic disc.
+    untraced = np.isnan(ilm[columns.astype(int)])
+    outside = (rows < top - _CELL) | (rows > bottom + _CELL) | untraced
+    in_tissue = (rows > top - np.where(untraced, thickness, 3 * _CELL)) & (
+        rows < bottom + thickness
+    )
+    ink = cv2.sqrt(cv2.blur(squares * outside, _LETTERS).astype(np.float32) * _SCALE)
+    around = cv2.medianBlur(
+        cv2.convertScaleAbs(cv2.sqrt(cv2.blur(squares * np.float32(_SCALE), _LETTERS))), _AROUND
+    )
+    least = np.minimum(
+        _OVER_SPECKLE * around + np.where(in_tissue, _IN_TISSUE, _FAINTEST), _CERTAIN
+    )
+    written = ink >= least
     if not written.any():
         return None
-    rows, columns = rows[written], columns[written]
-    depth = np.arange(len(image))[:, np.newaxis]
-    outside = ~((depth > ilm - 3) & (depth < rpe + 3))
-    return _boxes(image, rows, columns, np.median(strokes[rows, columns]) / 2, outside) & outside
-
-
-def _upright_strokes(image: np.ndarray) -> np.ndarray:
-    """By how much each pixel of an upright stroke differs, sharply, from both of its sides."""
-    lit = cv2.erode(image, _UPRIGHT)
-    unlit = cv2.dilate(image, _UPRIGHT)
-    near, wide = np.ones((1, 5), np.uint8), np.ones((1, _WIDEST), np.uint8)
-    mean = cv2.blur(image, _UPRIGHT.shape[::-1])
-    light = cv2.max(cv2.morphologyEx(mean, cv2.MORPH_OPEN, wide), cv2.erode(mean, near))
-    dark = cv2.min(cv2.morphologyEx(mean, cv2.MORPH_CLOSE, wide), cv2.dilate(mean, near))
-    return cv2.max(cv2.subtract(lit, light), cv2.subtract(dark, unlit))
-
-
-def _noise(image: np.ndarray) -> float:
-    """The usual step in grey between pixels two columns apart."""
-    return cv2.mean(cv2.absdiff(image[::8, 2:], image[::8, :-2]))[0]
-
-
-def _boxes(
-    image: np.ndarray, rows: np.ndarray, columns: np.ndarray, contrast: float, outside: np.ndarray
-) -> np.ndarray:
-    """The boxes round these strokes and the ink beside them, since round letters have none."""
-    ink = (cv2.absdiff(image, cv2.medianBlur(image, 21)) >= contrast) & outside
-    _, parts, statistics, _ = cv2.connectedComponentsWithStats(ink.view(np.uint8))
-    ink &= (statistics[:, cv2.CC_STAT_AREA] >= 8)[parts]
-    ink[rows, columns] = True
-    words = cv2.dilate(ink.view(np.uint8), _WORD_GAP)
+    words = cv2.dilate((ink >= _FADING * least).view(np.uint8), _WORD_GAP)
     _, parts, statistics, _ = cv2.connectedComponentsWithStats(words)
     boxes = np.zeros(image.shape, bool)
-    for left, top, width, height, _ in statistics[np.unique(parts[rows, columns])]:
-        boxes[top : top + height, left : left + width] = True
+    for left, first, width, height, _ in _CELL * statistics[np.unique(parts[written])]:
+        boxes[max(first - _CELL, 0) : first + height + _CELL, left : left + width + _CELL] = True
     return boxes
+
+
+def _ink(image: np.ndarray) -> np.ndarray:
+    """Per cell, the mean square by which thin strokes are lighter than both their sides, or darker
+    than white ones. The rim is left out, where wedges run thin."""
+    rows, columns = (side // _CELL * _CELL for side in image.shape)
+    even, odd = image[:rows:2, :columns], image[1:rows:2, :columns]
+    # A stroke runs through both rows of a pair, and most speckle does not.
+    ink = cv2.morphologyEx(cv2.min(even, odd), cv2.MORPH_TOPHAT, _STROKE)
+    if np.mean(even[::4, ::8] >= _WHITE) > 0.01:
+        paper = cv2.morphologyEx(even, cv2.MORPH_CLOSE, _STROKE)
+        is_paper = cv2.inRange(cv2.erode(paper, np.ones((3, 15), np.uint8)), _WHITE, 255)
+        ink = cv2.max(ink, cv2.bitwise_and(cv2.subtract(paper, cv2.max(even, odd)), is_paper))
+    ink[:, :_CELL] = ink[:, -_CELL:] = 0
+    squares = cv2.multiply(ink, ink, scale=1 / _SCALE)
+    return cv2.resize(squares, (columns // _CELL, rows // _CELL), interpolation=cv2.INTER_AREA)
