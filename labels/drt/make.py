@@ -7,23 +7,24 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
-from rule import label_drt
 
-from edemap.edema import DOUBTFUL
-from edemap.learn.dataset import Sample, load_dataset
-from edemap.prepare import prepare
-from edemap.retina.gradient import find_retina
+import edemap
+from edemap.edema import DOUBTFUL, LABELS
+from edemap.learn.dataset import load_dataset
+from edemap.learn.neural.data.examples import classes_between, drt_chance
+from edemap.learn.neural.shipped.sources import column_um
+from edemap.retina.swelling import swelling_in_bscan
+from edemap.scan import SPECTRALIS_ROW_UM
 
 HERE = Path(__file__).parent
 
 
-def by_rule(sample: Sample) -> np.ndarray:
-    scan, (fluid,) = sample.read()
-    prepared = prepare(scan)
-    (ilm,), (rpe,), _ = find_retina(prepared)
-    labels = np.zeros_like(fluid)
-    labels[prepared.panel] = label_drt(prepared.pixels[0], ilm, rpe, fluid[prepared.panel])
-    return labels
+def by_definition(boundaries: np.ndarray, fluid: np.ndarray) -> np.ndarray:
+    """From (boundary, column) rows and a mask. Within the lines' error of the limit is doubtful."""
+    pixel = SPECTRALIS_ROW_UM, column_um(fluid.shape[1])
+    swelling = swelling_in_bscan(boundaries, fluid == LABELS["CME"], *pixel)
+    chance = drt_chance(classes_between(boundaries, len(fluid)), swelling, fluid > 0)
+    return np.select([chance > 0.8, chance > 0.2], [LABELS["DRT"], DOUBTFUL]).astype(np.uint8)
 
 
 def save(labels: np.ndarray, path: Path) -> None:
@@ -45,7 +46,8 @@ def main() -> None:
         own = [row for row in corrections if row["image"] == sample.name]
         if sample.diagnosis != "DME" or any(row["action"] == "drop" for row in own):
             continue
-        labels = by_rule(sample)
+        scan, (fluid,) = sample.read()
+        labels = by_definition(np.vstack([*edemap.analyze(scan).boundaries.values()]), fluid)
         for row in own:
             part = labels[:, int(row["first_column"]) : int(row["last_column"]) + 1]
             part[part > 0] = {"doubt": DOUBTFUL, "clear": 0}[row["action"]]

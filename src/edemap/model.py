@@ -23,7 +23,7 @@ from edemap.layers import Traced
 if TYPE_CHECKING:
     from edemap.prepare import Prepared
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_MODEL_BYTES = 1 << 30
 SHIPPED = Path(__file__).parent / "models"
 _MANIFEST = "manifest.json"

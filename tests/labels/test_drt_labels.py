@@ -6,15 +6,16 @@ import numpy as np
 
 from edemap import simulate
 from edemap.learn.dataset import load_dataset
-from labels.drt.rule import label_drt
+from labels.drt.make import by_definition
 
 LABELS = Path(__file__).parents[2] / "labels/drt"
 
 
 def by_rule(types):
     truth = simulate.bscan(5, types=types, shape=(496, 512))
-    arrays = truth.scan.pixels, truth.ilm, truth.rpe, truth.labels
-    return label_drt(*(array[0] for array in arrays)), truth.labels[0]
+    return by_definition(
+        np.vstack([*truth.boundaries.values()]), truth.labels[0] % 2 * truth.labels[0]
+    ), truth.labels[0]
 
 
 def test_healthy_retina_has_none():
@@ -23,8 +24,8 @@ def test_healthy_retina_has_none():
 
 def test_swelling_is_found_and_fluid_is_left_out():
     made, truth = by_rule(("CME", "DRT"))
-    assert (truth[made == 2] == 2).mean() > 0.6
-    assert (made[truth == 2] > 0).mean() > 0.6
+    assert (truth[made == 2] == 2).mean() > 0.9
+    assert (made[truth == 2] > 0).mean() > 0.9
     assert not made[truth == 1].any()
 
 

@@ -19,7 +19,7 @@ from edemap.measurement.reasons import Reason
 from edemap.result import Status
 from edemap.scan import Pattern, Scan, Spacing
 
-PIXELS = {"cme_px", "drt_px", "srd_px"}
+PIXELS = {"cme_px", "drt_px", "srd_px", "dme_type"}
 
 
 def measured(result, center="scan"):
@@ -141,7 +141,8 @@ def test_sides_are_never_guessed(phantom, change, endings, reason):
 
 def test_windows_give_extent_and_thickness_but_no_size(phantom):
     found = measured(replace(phantom.result, model=MODEL.model_copy(update={"outlines": False})))
-    assert {name for name in filled(found) if "_um" not in name and "cover" not in name} == PIXELS
+    others = {name for name in filled(found) if "_um" not in name and "cover" not in name}
+    assert others <= PIXELS | {"macular_volume_mm3"} and others >= PIXELS
     assert found["cst_um"]
     assert found.reasons["cme_nl"] == found.reasons["srd_height_um"] == Reason.NO_OUTLINES
     assert set(found.bscans[20].mm2.values()) == {None}

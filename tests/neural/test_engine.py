@@ -8,7 +8,6 @@ from edemap import simulate
 from edemap.analysis import load_model
 from edemap.model import read_model
 from edemap.neural.engine import NeuralModel
-from edemap.result import Flag
 from edemap.runtime import Device
 
 
@@ -71,9 +70,9 @@ def test_batches_change_no_bscan():
     assert np.allclose(together.confidence["CME"], apart.confidence["CME"], atol=0.01)
 
 
-def test_a_spacing_that_the_picture_contradicts_is_flagged_and_spoils_no_label(made):
+def test_a_spacing_that_the_picture_contradicts_is_dropped_and_spoils_no_label(made):
     result = edemap.analyze(replace(made.scan, spacing=edemap.Spacing(11.7, 3.87)))
-    assert Flag.MODEL_UNSURE in result.flags[0]
+    assert result.scan.spacing is None and edemap.measure(result)["cme_mm2"] is None
     assert dice(result.labels == 1, made.labels == 1) > 0.7
 
 

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edemap import Spacing
-from edemap.neural.grid import BLOCK, PIXEL, Anatomy, Band, choose_shape
-from edemap.neural.lines import trace_lines
+from edemap.neural.grid import BLOCK, PIXEL, Band, choose_shape
+from edemap.neural.lines import softmax, trace_lines
 
 SPECTRALIS = np.log2(PIXEL * (496, 512) / 1000)
 zooms = st.sampled_from([0.5, 0.71, 1, 1.3, 2])
@@ -49,30 +49,34 @@ def test_maps_come_back_to_the_pixels_that_they_were_cut_from(down, across):
         assert abs((band.map_to_source(half, box) - slope[box]).mean()) < 0.1
 
 
-def logits_of(ilm, rpe, band):
+def shares_of(lines, band):
     """What a perfect network would say: each cell's share of each class."""
     top = band.top + 2 * np.arange(band.rows // 2)[:, None] - 0.5
-    vitreous, above_rpe = (np.clip((line - top) / 2, 0, 1) for line in (ilm, rpe))
-    shares = [vitreous, above_rpe - vitreous, 1 - above_rpe, 0 * vitreous]
-    return np.log(np.array(shares, np.float32) + 1e-5)
+    above = np.clip((np.array(lines)[:, None] - top) / 2, 0, 1)
+    return np.diff(above, axis=0, prepend=0, append=np.ones((2, *above.shape[1:]))).astype("f")
 
 
-@given(st.floats(70, 80), st.floats(-0.1, 0.1))
-def test_lines_are_exact_to_a_fraction_of_a_row(level, slope):
+@given(st.floats(70, 80), st.floats(-0.1, 0.1), st.sampled_from([2, 8]), st.floats(4.5, 6))
+def test_lines_are_exact_to_a_fraction_of_a_row(level, slope, count, apart):
     band = band_of((200, 128), (200, 128))
-    ilm = level + slope * (2 * np.arange(64) + 0.5)
-    lines = trace_lines(logits_of(ilm, ilm + 40.3, band), band)
-    assert lines.ilm == pytest.approx(level + slope * np.arange(128), abs=0.1)
-    assert lines.rpe - lines.ilm == pytest.approx(40.3, abs=0.1)
+    depths = level + apart * np.linspace(0, 7, count)[:, None]
+    lines = trace_lines(shares_of(depths + slope * (2 * np.arange(64) + 0.5), band), band)
+    assert lines.rows == pytest.approx(depths + slope * np.arange(128), abs=0.1)
     assert lines.doubt.mean() <= 2.01  # A line through the middle of a cell adds one row.
+
+
+@given(st.integers(0, 2**32))
+def test_lines_never_cross(seed):
+    band, rng = band_of((200, 128), (200, 128)), np.random.default_rng(seed)
+    lines = trace_lines(softmax(rng.normal(0, 3, (10, band.rows // 2, 64)).astype("f")), band)
+    assert (np.diff(lines.rows, axis=0) >= 0).all()
 
 
 def test_lines_skip_an_island_in_the_vitreous_and_stop_at_the_disc():
     band = band_of((200, 128), (200, 128))
-    logits = logits_of(np.full(64, 80), np.full(64, 120), band)
-    logits[Anatomy.RETINA, 4:7, 10:20] = 9
-    logits[Anatomy.NONE, :, 48:] = 9
-    lines = trace_lines(logits, band)
-    assert lines.ilm[:96] == pytest.approx(80, abs=0.1)
-    assert np.isnan(lines.ilm[96:]).all() and np.isnan(lines.rpe[96:]).all()
-    assert lines.doubt[30] > 4 > lines.doubt[60]
+    logits = np.log(shares_of([np.full(64, 80), np.full(64, 120)], band) + 1e-5)
+    logits[1, 4:7, 10:20] = logits[-1, :, 48:] = 9
+    lines = trace_lines(softmax(logits), band)
+    assert lines.rows[0, :96] == pytest.approx(80, abs=0.1)
+    assert np.isnan(lines.rows[:, 96:]).all()
+    assert lines.doubt[0, 30] > 4 > lines.doubt[0, 60]

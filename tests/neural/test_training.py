@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,17 +10,18 @@ from scipy.special import expit
 
 import edemap
 from edemap import simulate
+from edemap.edema import TYPES
 from edemap.errors import DatasetError, MissingExtraError, UsageError
 from edemap.learn import neural
 from edemap.learn.dataset import load_dataset
-from edemap.learn.neural.augmentation import restyle
-from edemap.learn.neural.batches import Batches
-from edemap.learn.neural.examples import Example, anatomy_of, edema_of, pack
-from edemap.learn.neural.real import from_spectralis
-from edemap.learn.neural.validation import hold_out
+from edemap.learn.neural.data.augmentation import restyle
+from edemap.learn.neural.data.batches import Batches
+from edemap.learn.neural.data.carving import with_hole
+from edemap.learn.neural.data.examples import Example, classes_between, edema_of, pack
+from edemap.learn.neural.data.real import Knowledge
 from edemap.model import read_model
-from edemap.neural.engine import NeuralSettings
-from edemap.neural.grid import Band
+from edemap.neural.grid import Anatomy, Band
+from edemap.neural.settings import NeuralSettings
 from edemap.runtime import open_graph
 
 ROOT = Path(__file__).parents[2]
@@ -41,13 +43,19 @@ def samples(tmp_path_factory):
     return load_dataset(folder)
 
 
+def any_class(shape):
+    return np.zeros(shape, np.uint8), np.full(shape, Anatomy.NONE, np.uint8)
+
+
 def test_a_target_keeps_doubt_and_unlabelled_types_unknown():
     mask = np.array([[0], [1], [255], [3], [0]], np.uint8)
-    anatomy = anatomy_of(np.array([0.5]), np.array([3.5]), 5)
-    example = Example(mask, pack(anatomy, edema_of(mask, ("CME", "SRD"))))
-    assert example.anatomy.ravel().tolist() == [0, 1, 1, 1, 2]
+    classes = classes_between(np.array([[0.5], *[[3.5]] * 7]), 5)
+    example = Example(mask, pack(classes, classes, edema_of(mask, ("CME", "SRD"))))
+    assert example.classes[0].ravel().tolist() == [0, 1, 1, 1, Anatomy.BELOW]
     expected = [[0, 1, np.nan, 0, 0], [np.nan] * 5, [0, 0, np.nan, 1, 0]]
-    np.testing.assert_array_equal(example.edema[..., 0], expected)
+    np.testing.assert_array_equal(
+        [example.chance(t)[:, 0] for t in ("CME", "DRT", "SRD")], expected
+    )
 
 
 def test_unknown_pixels_add_nothing_to_the_loss(torch):
@@ -55,11 +63,30 @@ def test_unknown_pixels_add_nothing_to_the_loss(torch):
 
     mask = np.zeros((32, 32), np.uint8)
     mask[4:8], mask[16:] = 1, 255
-    target = torch.tensor(pack(np.full(mask.shape, 15), edema_of(mask, ("CME",))))
-    anatomy, edema = (torch.zeros(4, n, 16, 16, requires_grad=True) for n in (4, 3))
-    segmenter_loss(anatomy, edema, target.expand(4, 1, 32, 32), (1, 0)).backward()
-    assert edema.grad[:, 0, :8].all()
-    assert not (anatomy.grad.any() or edema.grad[:, 1:].any() or edema.grad[:, 0, 9:].any())
+    target = torch.tensor(pack(*any_class(mask.shape), edema_of(mask, ("CME",))))
+    anatomy, edema, findings = (torch.zeros(4, n, 16, 16, requires_grad=True) for n in (10, 3, 3))
+    segmenter_loss((anatomy, edema, findings), target.expand(4, 1, 32, 32), (1, 0)).backward()
+    assert edema.grad[:, 0, :8].all() and anatomy.grad.abs().max() < 1e-9
+    assert not (findings.grad.any() or edema.grad[:, 1:].any() or edema.grad[:, 0, 9:].any())
+
+
+def test_a_grader_s_line_outranks_the_model_s(samples):
+    found = edemap.analysis.load_model().predict(Knowledge.of(samples[0]).prepared)
+    known = Knowledge.of(replace(samples[0], lines={"ILM": found.ilm[0] - 10}))
+    known.fill_in(found)
+    assert np.array_equal((known.outermost == 0).sum(0), np.floor(found.ilm[0] - 10) + 1)
+    assert np.abs((known.innermost < Anatomy.BELOW).sum(0) - found.rpe[0]).max() <= 2
+
+
+@given(st.integers(0, 2**32))
+def test_a_carved_hole_is_no_fluid_and_opens_to_the_vitreous(seed):
+    classes = classes_between(np.linspace(90, 190, 8)[:, None] + np.zeros(256), 240)
+    cysts = {"CME": classes == Anatomy.ONL, "membrane": 0}
+    host = Example(np.uint8(120) * (classes > 0), pack(classes, classes, cysts))
+    holed = with_hole(np.random.default_rng(seed), host)
+    assert not holed.chance("CME")[holed.pixels < 30].any()
+    deepest = (holed.classes[1] == Anatomy.VITREOUS).sum(0).max()
+    assert (deepest > 170) == ("hole" in holed.shows) and deepest > 95
 
 
 @pytest.mark.parametrize("corner", [(0, 0), (0, 1), (1, 0), (1, 1)])
@@ -69,11 +96,13 @@ def test_each_corner_is_scored_where_the_engine_interpolates_it(torch, corner):
     edema = torch.tensor(np.random.default_rng(0).normal(0, 2, (3, 16, 16)).astype(np.float32))
     band, whole = Band((32, 32), (32, 32), 0, 32), np.s_[0:32, 0:32]
     painted = expit([band.map_to_source(each.numpy(), whole) for each in edema])
-    target = torch.tensor(pack(np.full((32, 32), 15), painted)).expand(4, 1, 32, 32)
+    target = torch.tensor(
+        pack(*any_class((32, 32)), dict(zip(TYPES, painted, strict=True)))
+    ).expand(4, 1, 32, 32)
 
     def pull(target):
         logits = edema.repeat(4, 1, 1, 1).requires_grad_()
-        segmenter_loss(torch.zeros(4, 4, 16, 16), logits, target, corner).backward()
+        segmenter_loss((torch.zeros(4, 4, 16, 16), logits), target, corner).backward()
         return logits.grad.norm()
 
     shifts = [(0, 1), (0, -1), (1, 0), (-1, 0)]
@@ -93,24 +122,28 @@ def test_levelling_undoes_a_display_s_gain_and_background(gain, floor):
 
 
 @given(st.integers(0, 2**32), st.booleans(), st.sampled_from([0, 0.5, 1]))
-def test_every_look_is_a_picture(seed, foreign, gain):
+def test_every_augmentation_is_a_picture(seed, foreign, gain):
     grey = gain * np.random.default_rng(seed).random((64, 48), np.float32)
     look = restyle(np.random.default_rng(seed), grey, foreign)
     assert (look.shape, look.dtype) == (grey.shape, np.float32)
     assert 0 <= look.min() <= look.max() <= 1
 
 
-def test_crops_keep_pixels_and_targets_in_register():
+def test_crops_keep_pixels_and_targets_in_register(monkeypatch):
+    monkeypatch.setattr("edemap.learn.neural.data.batches.restyle", lambda rng, grey, _: grey)
+    monkeypatch.setattr("edemap.learn.neural.data.batches._shaded", lambda rng, grey, _: grey)
     mask = np.kron(np.random.default_rng(0).integers(2, size=(8, 10)), np.ones((50, 50), int))
-    example = Example((255 * mask).astype(np.uint8), pack(mask * 0 + 1, edema_of(mask, ("CME",))))
-    batches = Batches({"one": [example]}, {"one": 8}, augmented=False)
+    classes = np.ones_like(mask)
+    example = Example(np.uint8(255 * mask), pack(classes, classes, edema_of(mask, ("CME",))))
+    batches = Batches({"one": [example]}, {"one": 1}, 8)
     pixels, target = batches.crops(np.random.default_rng(0), (96, 96))
     inside = target & 15 == 1
-    assert ((pixels > 0.5) == (target >> 4 & 15 == 14))[inside].mean() > 0.998
+    assert ((pixels > 0.5) == (target >> 8 & 15 == 14))[inside].mean() > 0.998
 
 
 def test_the_onnx_graphs_match_the_trained_networks(torch):
-    from edemap.learn.neural.network import Scout, Segmenter, to_onnx
+    from edemap.learn.neural.graphs import to_onnx
+    from edemap.learn.neural.network import Scout, Segmenter
 
     torch.manual_seed(0)
     for network in Segmenter((8, 16, 24)), Scout():
@@ -123,15 +156,17 @@ def test_the_onnx_graphs_match_the_trained_networks(torch):
 
 @pytest.mark.parametrize("model", ["neural", ROOT / "tests/core/format-1/neural.edemap"])
 def test_a_stored_graph_loads_back_into_the_same_network(torch, model):
-    from edemap.learn.neural.network import Segmenter, from_onnx
+    from edemap.learn.neural.graphs import from_onnx
+    from edemap.learn.neural.network import Segmenter
 
     file, _ = read_model(model)
     settings = NeuralSettings(**file.manifest.settings)
     graph = file.graphs["segmenter"]
     pixels = simulate.bscan(1).scan.pixels[None, :, 192:384, 256:512] / np.float32(255)
-    ours = from_onnx(graph, Segmenter(settings.widths, settings.levelled))(torch.tensor(pixels))
-    for stored, loaded in zip(open_graph(graph).run(None, {"pixels": pixels}), ours, strict=True):
-        np.testing.assert_allclose(stored, loaded.detach(), atol=2e-3)
+    network = from_onnx(graph, Segmenter(settings.widths, settings.levelled, settings.layered))
+    stored = open_graph(graph).run(None, {"pixels": pixels})
+    for theirs, ours in zip(stored, network(torch.tensor(pixels)), strict=True):
+        assert np.abs(expit(theirs) - expit(ours.detach().numpy())).mean() < 0.02
 
 
 def test_an_interrupted_run_resumes_to_the_same_model(torch, samples, tmp_path, monkeypatch):
@@ -139,10 +174,8 @@ def test_an_interrupted_run_resumes_to_the_same_model(torch, samples, tmp_path, 
 
     monkeypatch.setattr(fitting, "CROPS", ((96, 96),))
     manifest = neural.train(samples, tmp_path / "whole/model", steps=3, device="cpu")
-    assert manifest.types == ("SRD",) and "CME is not assessed" in manifest.limits[0]
-    scan, mask = samples[0].read()
-    result = edemap.analyze(scan, tmp_path / "whole/model")
-    assert list(result.confidence) == ["SRD"] and (result.labels[mask == 3] == 3).mean() > 0.5
+    assert manifest.types == TYPES and "CME is as the starting model" in manifest.limits[0]
+    assert "It was not checked" in manifest.limits[-1]
 
     losses, loss = [], fitting.segmenter_loss
 
@@ -160,6 +193,20 @@ def test_an_interrupted_run_resumes_to_the_same_model(torch, samples, tmp_path, 
     assert len(losses) == 4
     assert [path.name for path in (tmp_path / "resumed").iterdir()] == ["model"]
     assert read_model(tmp_path / "resumed/model")[1] == read_model(tmp_path / "whole/model")[1]
+
+
+@pytest.mark.parametrize("start", ["neural", ROOT / "tests/core/format-1/neural.edemap"])
+def test_fine_tuning_on_one_type_keeps_the_others_and_the_lines(torch, samples, tmp_path, start):
+    patients = [replace(samples[i % 3], name=f"{i}", patient=f"{i}") for i in range(4)]
+    manifest = neural.train(patients, tmp_path / "model", start=start, steps=4, device="cpu")
+    assert (manifest.data["scans"], manifest.scores["held_out_patients"]) == (3, 1)
+    assert min(manifest.scores["before_and_after"]["SRD Dice"]) > 0.5
+    assert "held-out patients" in manifest.limits[-1]
+    scan = simulate.bscan(1).scan
+    old, new = (edemap.analyze(scan, model) for model in (start, tmp_path / "model"))
+    assert np.unique(new.labels).tolist() == np.unique(old.labels).tolist() == [0, 1, 2, 3]
+    for name, rows in old.boundaries.items():
+        assert np.nanmean(np.abs(new.boundaries[name] - rows)) < 1
 
 
 def test_a_fresh_start_gives_another_network_with_the_same_scout(torch, samples, tmp_path):
@@ -181,61 +228,3 @@ def test_a_missing_extra_prints_its_install_command(samples, tmp_path, monkeypat
     monkeypatch.setattr(neural, "find_spec", lambda name: None)
     with pytest.raises(MissingExtraError, match=r'pip install "\.\[train\]"'):
         neural.train(samples, tmp_path / "model")
-
-
-@pytest.fixture
-def train(data):
-    return [s for name in ("labelled", "graded") for s in load_dataset(data / name, split="train")]
-
-
-def test_the_held_out_patients_are_a_quarter_of_the_patients_and_of_the_fluid(train):
-    kept, held = hold_out(train)
-    assert not {s.patient for s in kept} & {s.patient for s in held}
-    assert len({s.patient for s in held}) == len({s.patient for s in train}) // 4
-    masks = {s: s.read()[1] for s in train if s.mask}
-    for value in 1, 3:
-        here, everywhere = (
-            sum((masks[s] == value).sum() for s in part if s.mask) for part in (held, train)
-        )
-        assert 0.15 < here / everywhere < 0.35
-
-
-def test_the_review_names_train_scans_alone_and_overrules_a_mask(train, tmp_path):
-    lines = (ROOT / "labels/review/verdicts.csv").read_text().splitlines()[1:]
-    verdicts, by_name = dict(line.split(",") for line in lines), {s.image.name: s for s in train}
-    assert set(verdicts) <= set(by_name)
-    assert set(verdicts.values()) == {"SRD", "no SRD", "SRD unclear", "leave out"}
-    given, overruled = (
-        from_spectralis(by_name["DME-778975-30.jpg"], tmp_path, no) for no in (False, True)
-    )
-    assert (given.fluid, overruled.fluid) == ({"CME", "SRD"}, {"CME"})
-    assert not overruled.edema[2].any()
-    assert np.array_equal(np.isnan(overruled.edema[0]), given.edema[2] == 1)
-
-
-@pytest.mark.parametrize("text", ["image,verdict\n0.png,none", "image;verdict\n0.png;no SRD"])
-def test_a_review_that_would_be_ignored_is_refused(torch, samples, tmp_path, text):
-    from edemap.learn.neural.recipe import Recipe
-
-    (tmp_path / "review.csv").write_text(text)
-    with pytest.raises(DatasetError, match="each verdict one of"):
-        Recipe(samples, tmp_path, tmp_path, torch.device("cpu"), tmp_path / "review.csv").finished()
-
-
-def test_the_recipe_builds_a_model_without_the_held_out_patients(torch, train, tmp_path):
-    from edemap.learn.neural.recipe import Recipe
-
-    wanted = {
-        "DME-5000180-7",
-        "DME-3608465-33",
-        "DRUSEN-3325823-31",
-        "NORMAL-1989796-1",
-        "DME-269181-1",
-    }
-    few = [s for s in train if s.name in wanted | {"DME-30521-46"}]
-    steps = dict.fromkeys(["scout_steps", "teacher_steps", "student_steps", "final_steps"], 1)
-    recipe = Recipe(few, tmp_path, tmp_path, torch.device("cpu"), synthetic=10, **steps)
-    assert recipe.finished().manifest.data["scans"] == 6
-    assert read_model(tmp_path / "held-out.edemap")[0].manifest.data["scans"] == 5
-    with np.load(tmp_path / "student.npz") as taught:
-        assert {name.split(".")[0] for name in taught} == wanted

@@ -85,7 +85,11 @@ def train(
 
         first = None if start == "none" else start or "neural"
         neural.train(samples, output, start=first, steps=steps, device=device, seed=seed)
-    _, info = read_model(output)
+    file, info = read_model(output)
+    if pairs := file.manifest.scores.get("before_and_after"):
+        typer.echo(f"On {file.manifest.scores['held_out_scans']} scans of held-out patients:")
+        for name, (before, after) in pairs.items():
+            typer.echo(f"  {name}: {before:.3f} before, {after:.3f} after")
     typer.echo("\n".join([*info.limits, f"A model of {', '.join(info.types)}: {output}"]))
 
 

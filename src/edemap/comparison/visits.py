@@ -51,9 +51,9 @@ def _change(name: str, visits: Sequence[Visit]) -> Change:
 
     def gain(index: int, since: int) -> float | None:
         later, earlier = (visits[at].measurements[name] for at in (index, since))
-        if index == 0 or later is None or isinstance(later, bool):
+        if index == 0 or later is None or isinstance(later, bool | str):
             return None
-        if earlier is None:
+        if earlier is None or isinstance(earlier, str):
             reasons[index] = f"visit {since + 1} has no value"
             return None
         scans = visits[index].record.scan, visits[since].record.scan

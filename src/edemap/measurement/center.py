@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from edemap.errors import UsageError
-from edemap.measurement.fovea import find_fovea
+from edemap.measurement.fovea import fovea_evidence, place_fovea
 from edemap.measurement.schema import Center
 from edemap.result import Result
 from edemap.scan import Pattern, Scan
@@ -41,8 +41,7 @@ def place_centers(result: Result, choice: CenterChoice) -> list[Center | None]:
     raster = scan.pattern == Pattern.RASTER
     if choice == "fovea":
         parts = [slice(0, count)] if raster else [slice(i, i + 1) for i in range(count)]
-        foveas = [find_fovea(result, part) for part in parts]
-        return [at and Center(bscan=at[0], column=at[1], method="fovea") for at in foveas]
+        return [place_fovea(fovea_evidence(result, part)) for part in parts]
     if choice == "scan":
         columns = result.panel[1]
         bscan, column = _middle_bscan(scan), (columns.start + columns.stop - 1) / 2

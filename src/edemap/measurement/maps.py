@@ -1,10 +1,16 @@
 """The retina seen from the front: one value per (B-scan, column)."""
 
+from itertools import pairwise
+
 import cv2
 import numpy as np
 
 from edemap.edema import LABELS
+from edemap.layers import BOUNDARIES, LAYERS
 from edemap.result import Result
+
+HEALTHY_RPE_UM, LIFTED_FROM_UM = 32, 44
+"""`RPE_INNER` to `BM` in healthy scans: the median, and what 99% of their columns stay under."""
 
 
 def thickness_map(result: Result) -> np.ndarray | None:
@@ -47,3 +53,29 @@ def height_maps(
         kind: np.where(np.isfinite(result.ilm) | (count > 0), count * spacing.axial, np.nan)
         for kind, count in (counts or label_counts(result)).items()
     }
+
+
+def layer_maps(result: Result) -> dict[str, np.ndarray]:
+    """Rows of each layer, if the model traces them."""
+    if not result.has_layers:
+        return {}
+    lines = [result.boundaries[name] for name in BOUNDARIES]
+    return {
+        name: lower - upper for name, (upper, lower) in zip(LAYERS, pairwise(lines), strict=True)
+    }
+
+
+def lifted_rpe(rows: np.ndarray, axial: float) -> np.ndarray:
+    """Rows of drusen and detachment, from those of the RPE layer."""
+    return np.where(rows * axial > LIFTED_FROM_UM, rows - HEALTHY_RPE_UM / axial, 0)
+
+
+def inner_cyst_counts(result: Result, cysts: np.ndarray) -> np.ndarray:
+    """Pixels of CME in each A-scan above the middle of the OPL. `cysts` counts them all."""
+    middle = (result.boundaries["INL_OPL"] + result.boundaries["OPL_ONL"]) / 2
+    rows, counts = np.arange(result.labels.shape[1])[:, None], np.zeros_like(cysts)
+    for index in np.flatnonzero(cysts.any(1)):
+        at = np.flatnonzero(cysts[index])
+        marked = result.labels[index][:, at] == LABELS["CME"]
+        counts[index, at] = np.count_nonzero(marked & (rows <= middle[index, at]), axis=0)
+    return counts

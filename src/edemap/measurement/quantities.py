@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from edemap.edema import TYPES
+from edemap.layers import LAYERS
 from edemap.measurement.center import parse_center, place_centers
 from edemap.measurement.etdrs import ZONES
 from edemap.measurement.reasons import UnmeasurableError
@@ -19,7 +20,7 @@ from edemap.measurement.schema import (
     rounded,
     thickness_name,
 )
-from edemap.measurement.survey import Survey
+from edemap.measurement.survey import LAYERED, Survey
 from edemap.result import Result, Status
 from edemap.scan import Pattern
 
@@ -41,6 +42,11 @@ _QUANTITIES: dict[str, Callable[[Survey], Value]] = {
         for zone in ZONES
     },
     **{f"coverage_{zone}": partial(Survey.coverage, name=zone) for zone in ZONES},
+    "dme_type": Survey.dme_type,
+    "macular_volume_mm3": Survey.macular_volume,
+    **{amount_name(kind, "nl"): partial(Survey.volume, kind=kind) for kind in LAYERED},
+    **{amount_name(kind, "mm2"): partial(Survey.area, kind=kind) for kind in LAYERED},
+    "expected_error": Survey.expected_error,
 }
 
 NAMES = tuple(_QUANTITIES)
@@ -71,6 +77,14 @@ def measure_around(result: Result, centers: list[Center | None]) -> Measurements
             values[name] = rounded(quantity(survey))
         except UnmeasurableError as error:
             reasons[name] = str(error.reason)
+    layers: dict[str, dict[str, float | None]] = {name: dict.fromkeys(ZONES) for name in LAYERS}
+    layer_reasons = {}
+    for zone in ZONES:
+        try:
+            for name, thickness in survey.layer_thickness(zone).items():
+                layers[name][zone] = round(thickness, 2)
+        except UnmeasurableError as error:
+            layer_reasons[zone] = str(error.reason)
     return Measurements(
         center=centers[0] if len(centers) == 1 else None,
         values=values,
@@ -86,6 +100,8 @@ def measure_around(result: Result, centers: list[Center | None]) -> Measurements
             for index, flags in enumerate(result.flags)
         ],
         thickness_map_um=_or_none(lambda: _as_lists(survey.thickness_map)),
+        layers=layers,
+        layer_reasons=layer_reasons,
     )
 
 

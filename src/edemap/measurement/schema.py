@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from edemap.result import Flag
 
-Value = bool | int | float
+Value = bool | int | float | str
 
 
 def thickness_name(zone: str) -> str:
@@ -31,6 +31,8 @@ class Center(BaseModel):
     method: Literal["fovea", "scan", "given", "registered"]
     angle: float = 0.0
     """Degrees by which the grid is turned clockwise on the fundus, from the true directions."""
+    uncertainty_um: float | None = None
+    """For a fovea that was found: the root mean square of its expected error."""
 
 
 class BScan(BaseModel):
@@ -56,6 +58,10 @@ class Measurements(BaseModel):
     bscans: list[BScan] = Field(repr=False)
     thickness_map_um: list[list[float | None]] | None = Field(repr=False)
     """ILM to Bruch's membrane, as (B-scan, column)."""
+    layers: dict[str, dict[str, float | None]] = Field(default={}, repr=False)
+    """Mean µm of each of `edemap.layers.LAYERS` in each zone of the grid."""
+    layer_reasons: dict[str, str] = Field(default={}, repr=False)
+    """For each zone in which those are None."""
 
     def __getitem__(self, name: str) -> Value | None:
         return self.values[name]

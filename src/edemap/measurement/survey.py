@@ -4,18 +4,29 @@ from functools import cached_property
 
 import numpy as np
 
-from edemap.edema import FLUID_TYPES
+from edemap.edema import FLUID_TYPES, TYPES
 from edemap.measurement.center import center_position, grid_angle
 from edemap.measurement.cysts import cyst_sections
 from edemap.measurement.etdrs import CIRCLES, MIN_COVERAGE, SECTORS, Zone, lay_grid, strips
-from edemap.measurement.maps import label_counts, thickness_map
+from edemap.measurement.maps import (
+    inner_cyst_counts,
+    label_counts,
+    layer_maps,
+    lifted_rpe,
+    thickness_map,
+)
 from edemap.measurement.reasons import Reason, UnmeasurableError, known, require, why_no_spacing
 from edemap.measurement.schema import Center
-from edemap.result import Result, Status
+from edemap.result import Flag, Result, Status
 from edemap.scan import Pattern, Spacing
 
 _NL_PER_UM3 = 1e-6
 _MM2_PER_UM2 = 1e-6
+_MM3_PER_UM3 = 1e-9
+_NEGLIGIBLE_NL = 1
+"""Gaps that may hide no more than this leave a volume standing, however small it is."""
+LAYERED = ("CME_INL", "CME_outer", "PED")
+"""Amounts that are measured like a type's, and need the layers."""
 
 
 class Survey:
@@ -31,18 +42,29 @@ class Survey:
 
     def pixels(self, kind: str, bscan: int | None = None) -> int:
         counts = self._counts(kind)
-        if bscan is not None:
-            require(self._seen[bscan], Reason.UNGRADABLE)
-            counts = counts[bscan]
-        return int(counts.sum())
+        if bscan is None:
+            require(counts.any() or self._center_seen, Reason.CENTER_HIDDEN)
+            return round(counts.sum())
+        require(self._seen[bscan], Reason.UNGRADABLE)
+        return round(counts[bscan].sum())
 
     def area(self, kind: str, bscan: int | None = None) -> float:
         self._outlined(kind)
         pixel = self._pixel_area
-        return self.pixels(kind, self._only_bscan(bscan)) * pixel * _MM2_PER_UM2
+        self._only_bscan(bscan)
+        return self.pixels(kind, bscan) * pixel * _MM2_PER_UM2
 
     def srd_height(self) -> float:
-        return int(self._outlined("SRD").max()) * self._spacing.axial
+        return int(self._whole("SRD").max()) * self._spacing.axial
+
+    def dme_type(self) -> str:
+        found = [kind for kind in TYPES if self._counts(kind).any()]
+        require(found or self._center_seen, Reason.CENTER_HIDDEN)
+        return "+".join(found) or "none"
+
+    def expected_error(self) -> int:
+        self._gradable()
+        return round(float(known(self.result.expected_error, Reason.NO_DOUBT).sum()))
 
     def central_thickness(self, bscan: int | None = None) -> float:
         thickness = self.thickness_map
@@ -75,7 +97,7 @@ class Survey:
 
     def volume(self, kind: str) -> float:
         """nl in the whole scanned field."""
-        counts = self._outlined(kind)
+        counts = self._whole(kind)
         sections = counts.sum(axis=1)
         positions, widths, seen = self._positions, self._widths, self._seen
         starts, ends = strips(positions)
@@ -86,9 +108,13 @@ class Survey:
             on = shown[:, column]
             blank += np.interp(positions[~on], positions[on], counts[on, column]) @ widths[~on]
         between = (sections[1:] + sections[:-1]) / 2 @ (starts[1:] - ends[:-1])
-        require(found >= MIN_COVERAGE * (found + blank + between), Reason.GAPS)
+        nl = self._pixel_area * _NL_PER_UM3
+        hidden = blank + between
+        require(
+            hidden * nl < _NEGLIGIBLE_NL or found >= MIN_COVERAGE * (found + hidden), Reason.GAPS
+        )
         require(widths[seen].sum() >= MIN_COVERAGE * (ends[-1] - starts[0]), Reason.GAPS)
-        return found * self._pixel_area * _NL_PER_UM3
+        return found * nl
 
     def fluid_volume(self) -> float:
         return sum(self.volume(kind) for kind in FLUID_TYPES)
@@ -100,6 +126,15 @@ class Survey:
     def thickness(self, zone: str) -> float:
         weights = self._covered(zone)[self._measured]
         return float(np.average(self.thickness_map[self._measured], weights=weights))
+
+    def layer_thickness(self, zone: str) -> dict[str, float]:
+        layers, weights = self._layers, np.where(self._measured, self._covered(zone), 0)
+        inside = weights > 0
+        share = weights[inside] * self._spacing.axial / weights.sum()
+        return {name: float(rows[inside] @ share) for name, rows in layers.items()}
+
+    def macular_volume(self) -> float:
+        return self.thickness("6mm") * self._zone("6mm").area * _MM3_PER_UM3
 
     def coverage(self, name: str) -> float:
         zone = self._zone(name)
@@ -133,11 +168,23 @@ class Survey:
 
     def _counts(self, kind: str) -> np.ndarray:
         self._gradable()
+        if kind == "PED":
+            return lifted_rpe(self._layers["RPE"], self._spacing.axial)
+        if kind in LAYERED:
+            return (
+                self._inner_cysts if kind == "CME_INL" else self._counts("CME") - self._inner_cysts
+            )
         return known(self.counts.get(kind), Reason.NOT_ASSESSED)
 
     def _outlined(self, kind: str) -> np.ndarray:
         counts = self._counts(kind)
         require(self.result.model.outlines, Reason.NO_OUTLINES)
+        return counts
+
+    def _whole(self, kind: str) -> np.ndarray:
+        """For a number that speaks of the whole scan."""
+        counts = self._outlined(kind)
+        self.pixels(kind)
         return counts
 
     def _only_bscan(self, bscan: int | None) -> int:
@@ -198,6 +245,30 @@ class Survey:
         return np.any([np.isfinite(self.result.ilm), *self.counts.values()], axis=(0, 2))
 
     @cached_property
+    def _center_seen(self) -> bool:
+        """In a volume, the 1 mm circle. With no grid, most of the middle third of its B-scans."""
+        hidden = np.array(
+            [bool({Flag.CENTER_HIDDEN, Flag.NO_RETINA} & {*f}) for f in self.result.flags]
+        )
+        if self.scan.pattern != Pattern.RASTER:
+            return not hidden.all()
+        if self.centers[0] and self.scan.positions is not None:
+            zone = self._zone("1mm")
+            return zone.cells[np.isfinite(self.result.ilm)].sum() >= MIN_COVERAGE * zone.cells.sum()
+        third = len(hidden) // 3
+        return bool(hidden[third : len(hidden) - third].mean() <= 1 - MIN_COVERAGE)
+
+    @cached_property
+    def _layers(self) -> dict[str, np.ndarray]:
+        self._gradable()
+        return known(layer_maps(self.result) or None, Reason.NO_LAYERS)
+
+    @cached_property
+    def _inner_cysts(self) -> np.ndarray:
+        require(self.result.has_layers, Reason.NO_LAYERS)
+        return inner_cyst_counts(self.result, self._outlined("CME"))
+
+    @cached_property
     def _measured(self) -> np.ndarray:
         return np.isfinite(self.thickness_map)
 
@@ -210,5 +281,5 @@ class Survey:
 
     @cached_property
     def _cysts(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        self._outlined("CME")
+        self._whole("CME")
         return cyst_sections(self.result.labels, self.result.rpe)

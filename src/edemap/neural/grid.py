@@ -25,11 +25,24 @@ _PLAUSIBLE = np.array([1.0, 1.5])
 
 
 class Anatomy(IntEnum):
+    """The classes of a network that traces all boundaries. One that traces two has four: the
+    vitreous, the retina, and the last two."""
+
     VITREOUS = 0
-    RETINA = 1
-    BELOW = 2
-    NONE = 3
-    """Columns with no retina: the optic disc, blank edges, other kinds of picture."""
+    RNFL = 1
+    GCL_IPL = 2
+    INL = 3
+    OPL = 4
+    ONL = 5
+    EZ_OS = 6
+    RPE = 7
+    BELOW = 8
+    NONE = 9
+    """Columns with no retina: the optic disc, shadows, blank edges, other kinds of picture."""
+
+
+FINDINGS = ("membrane", "hole", "disc")
+"""What a network outlines beside edema. A hole is a full-thickness one."""
 
 
 def thumbnail(pixels: np.ndarray) -> np.ndarray:
@@ -106,10 +119,10 @@ class Band:
         """The source row and column at the centre of a map's first cell."""
         return self.cell * [(self.top + 1) / 2, 0.5] - 0.5
 
-    def line_to_source(self, line: np.ndarray) -> np.ndarray:
-        """One value per column of a map, as one per column of the source."""
-        at = self.origin[1] + self.cell[1] * np.arange(len(line))
-        return np.interp(np.arange(self.source[1]), at, line)
+    def lines_to_source(self, lines: np.ndarray) -> np.ndarray:
+        """(line, column of a map) values, as float32 (line, column of the source)."""
+        at, columns = self.origin[1] + self.cell[1] * np.arange(lines.shape[1]), self.source[1]
+        return np.array([np.interp(np.arange(columns), at, line) for line in lines], np.float32)
 
     def map_to_source(self, values: np.ndarray, box: tuple[slice, slice]) -> np.ndarray:
         """A map, interpolated at the source pixels in `box`."""
@@ -119,21 +132,6 @@ class Band:
             values,
             np.array([[1 / self.cell[1], 0, across], [0, 1 / self.cell[0], down]]),
             (columns.stop - columns.start, rows.stop - rows.start),
-            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-            borderMode=cv2.BORDER_REPLICATE,
-        )
-
-    def map_from(self, other: Band, values: np.ndarray, lower: np.ndarray) -> np.ndarray:
-        """A map of `other` in this band's cells.
-
-        `lower` is a straight line: per source column, the rows by which `other`'s retina is lower.
-        """
-        slope = (lower[-1] - lower[0]) / max(len(lower) - 1, 1)
-        down = self.origin[0] - other.origin[0] + lower[0] + slope * self.origin[1]
-        return cv2.warpAffine(
-            values,
-            np.array([[1, 0, 0], [slope * self.cell[1] / self.cell[0], 1, down / self.cell[0]]]),
-            (values.shape[1], self.rows // 2),
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
             borderMode=cv2.BORDER_REPLICATE,
         )

@@ -37,7 +37,9 @@ def to_dataframe(
     measurements = measure(result, center)
     if per == "scan":
         table = pd.DataFrame([summary_row(make_record(result, measurements))])
-        return table.astype(dict.fromkeys(NAMES, float) | {"center_involved": "boolean"})
+        return table.astype(
+            dict.fromkeys(NAMES, float) | {"center_involved": "boolean", "dme_type": "string"}
+        )
     rows = [
         {
             **{amount_name(name, "px"): bscan.px[name] for name in TYPES},

@@ -21,8 +21,9 @@ def train(
 ) -> Manifest:
     """Fine-tune the model `start` on `samples`, or train afresh if it is None, and save it.
 
-    An interrupted run resumes from a checkpoint beside `output`. Types that the samples do not
-    label are left out, and the manifest's limits say so.
+    One patient in four is held out, and the manifest has their scores before and after. What the
+    samples do not label stays as the starting model finds it. An interrupted run resumes from a
+    checkpoint beside `output`.
     """
     if not find_spec("torch"):
         raise MissingExtraError("Training a neural model", "train")

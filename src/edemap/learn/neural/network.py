@@ -1,26 +1,19 @@
-"""The two networks of the neural engine, and their way to and from ONNX."""
+"""The two networks of the neural engine."""
 
 import copy
-import io
-import warnings
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import TypeVar
 
-import onnx
 import torch
-from onnx import numpy_helper
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from edemap.edema import TYPES
-from edemap.neural.grid import Anatomy
+from edemap.neural.grid import FINDINGS, Anatomy
 
-SEGMENTER = (16, 48, 96, 128, 192)
+SEGMENTER = (16, 48, 80, 96, 160)
 SCOUT = (16, 32, 48, 64)
-
-Network = TypeVar("Network", bound=nn.Module)
 
 
 class Block(nn.Module):
@@ -66,15 +59,17 @@ def level(pixels: Tensor) -> Tensor:
 class UNet(nn.Module):
     """A residual U-Net on grey in 0..1, whose finest level and output are at half size."""
 
-    def __init__(self, widths: Sequence[int], outputs: int) -> None:
+    def __init__(self, widths: Sequence[int], outputs: int, spread: int = 1) -> None:
+        """The last block has `spread` times the channels of the first."""
         super().__init__()
         self.widths = tuple(widths)
         steps = list(pairwise(widths))
         self.stem = nn.Sequential(Block(1, widths[0], 4, 2), Block(widths[0], widths[0]))
         self.down = nn.ModuleList(nn.Sequential(Block(a, b, 3, 2), Residual(b)) for a, b in steps)
         self.narrow = nn.ModuleList(Block(b, a, 1) for a, b in reversed(steps))
-        self.up = nn.ModuleList(Block(a, a) for a, _ in reversed(steps))
-        self.head = nn.Conv2d(widths[0], outputs, 1)
+        self.up = nn.ModuleList(Block(a, a) for a in reversed(widths[1:-1]))
+        self.up.append(Block(widths[0], spread * widths[0]))
+        self.head = nn.Conv2d(spread * widths[0], outputs, 1)
 
     def levels(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """The output's logits, and the coarsest level's features."""
@@ -88,19 +83,21 @@ class UNet(nn.Module):
 
 
 class Segmenter(UNet):
-    """Logits of the anatomy classes, which exclude each other, and of the types, which do not."""
+    """Logits of the anatomy classes, which exclude each other, and of types and findings."""
 
-    outputs = ("anatomy", "edema")
-
-    def __init__(self, widths: Sequence[int] = SEGMENTER, levelled: bool = True) -> None:
-        super().__init__(widths, len(Anatomy) + len(TYPES))
-        self.levelled = levelled
+    def __init__(
+        self, widths: Sequence[int] = SEGMENTER, levelled: bool = True, layered: bool = True
+    ) -> None:
+        """Without `layered` it is the design of format 1, with two lines and no findings."""
+        self.sizes = [len(Anatomy), len(TYPES), len(FINDINGS)] if layered else [4, len(TYPES)]
+        super().__init__(widths, sum(self.sizes), 2 if layered else 1)
+        self.levelled, self.outputs = levelled, ("anatomy", "edema", "findings")[: len(self.sizes)]
         assert self.head.bias is not None
-        nn.init.constant_(self.head.bias[len(Anatomy) :], -4)  # Edema is rare.
+        nn.init.constant_(self.head.bias[self.sizes[0] :], -4)  # Edema and findings are rare.
 
-    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
         logits, _ = self.levels(level(pixels) if self.levelled else pixels)
-        return logits[:, : len(Anatomy)], logits[:, len(Anatomy) :]
+        return logits.split(self.sizes, 1)
 
 
 class Scout(UNet):
@@ -119,38 +116,11 @@ class Scout(UNet):
         return logits, (votes[:, :2] * votes[:, 2:].softmax(2)).sum(2) + 1.5
 
 
-def folded(network: Network) -> Network:
+def folded[Network: nn.Module](network: Network) -> Network:
     """A CPU copy with each batch norm folded into its convolution."""
     network = copy.deepcopy(network).cpu().eval()
     network.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
     for block in network.modules():
         if isinstance(block, Block) and isinstance(block.norm, nn.BatchNorm2d):
             block.conv, block.norm = fuse_conv_bn_eval(block.conv, block.norm), nn.Identity()
-    return network
-
-
-def to_onnx(network: Segmenter | Scout) -> bytes:
-    """A graph for any batch and size, whose weights keep their PyTorch names."""
-    free = {0: "batch", 2: "rows", 3: "columns"}
-    buffer = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DeprecationWarning)
-        torch.onnx.export(
-            folded(network),
-            (torch.zeros(1, 1, 128, 128),),
-            buffer,  # type: ignore[arg-type]
-            input_names=["pixels"],
-            output_names=list(network.outputs),
-            dynamic_axes={"pixels": free},
-            opset_version=17,
-            dynamo=False,
-        )
-    return buffer.getvalue()
-
-
-def from_onnx(graph: bytes, like: Segmenter) -> Segmenter:
-    """The segmenter of that design which `to_onnx` stored, ready to be fine-tuned."""
-    stored = onnx.load_from_string(graph).graph.initializer
-    network = folded(like)
-    network.load_state_dict({w.name: torch.tensor(numpy_helper.to_array(w)) for w in stored})
     return network

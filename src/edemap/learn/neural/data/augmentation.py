@@ -1,10 +1,10 @@
-"""Other devices' looks, applied at random to a Spectralis picture of float32 grey in 0..1."""
+"""Other devices' displays, applied at random to a Spectralis picture of float32 grey in 0..1."""
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
-from edemap.learn.neural.synthetic import marks
+from edemap.learn.neural.data.synthetic import marks
 
 
 def restyle(rng: Generator, grey: np.ndarray, foreign: bool) -> np.ndarray:
@@ -17,6 +17,8 @@ def restyle(rng: Generator, grey: np.ndarray, foreign: bool) -> np.ndarray:
         grey = _logarithmic(rng, grey) if rng.random() < 0.35 else _retoned(rng, grey)
     elif rng.random() < 0.3:
         grey = _weaken(rng, grey)
+    elif rng.random() < 0.3:
+        grey = _unaveraged(rng, grey)
     grey = grey.clip(0, 1) ** float(np.exp(rng.uniform(-0.2, 0.2)))
     if rng.random() < 0.12:
         grey[marks(rng, grey.shape) > 0] = min(rng.uniform(0, 2), 1)
@@ -25,6 +27,19 @@ def restyle(rng: Generator, grey: np.ndarray, foreign: bool) -> np.ndarray:
         _, jpeg = cv2.imencode(".jpg", cv2.convertScaleAbs(grey, alpha=255), quality)
         grey = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE), np.float32) / 255
     return grey
+
+
+def shadow(rng: Generator, grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A floater, the iris or a blink dims some columns. Also gives the light left in each."""
+    columns = np.arange(grey.shape[1], dtype=np.float32)
+    half, edge = np.exp(rng.uniform((2.2, -1), (5, 3))).tolist()
+    inside = ((half - np.abs(columns - rng.uniform(0, len(columns)))) / edge + 0.5).clip(0, 1)
+    light = 1 - inside * (rng.uniform(0.85, 1) if rng.random() < 0.55 else rng.uniform(0.25, 0.6))
+    if rng.random() < 0.3:
+        return grey * light, light
+    # The detector's noise stays.
+    noise = float(np.quantile(grey[::4, ::4], 0.25)) * (1 + 0.3 * _grain(rng, grey.shape))
+    return np.sqrt(np.sqrt((grey * light) ** 4 + (1 - light**4) * noise**4)), light
 
 
 def smooth_field(rng: Generator, shape: tuple[int, ...], knots: tuple[int, int]) -> np.ndarray:
@@ -38,6 +53,13 @@ def _weaken(rng: Generator, grey: np.ndarray) -> np.ndarray:
     shaded = grey / (1 + opacity * np.cumsum(np.square(grey), 0).clip(max=35))
     noise = rng.uniform(0.08, 0.18) ** 4 * _grain(rng, grey.shape)
     return np.sqrt(np.sqrt(np.maximum(np.square(np.square(shaded)) + noise, 0)))
+
+
+def _unaveraged(rng: Generator, grey: np.ndarray) -> np.ndarray:
+    """The speckle and detector noise of few frames, on the same fourth-root display."""
+    speckled = grey * (1 + rng.uniform(0.08, 0.3) * _grain(rng, grey.shape))
+    noise = rng.uniform(0.1, 0.3) ** 4 * (_grain(rng, grey.shape) + rng.uniform(0, 0.7))
+    return np.sqrt(np.sqrt(np.maximum(np.square(np.square(speckled)) + noise, 0)))
 
 
 def _soften(rng: Generator, grey: np.ndarray) -> np.ndarray:

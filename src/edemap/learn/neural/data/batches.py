@@ -7,21 +7,23 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from edemap.learn.neural.augmentation import restyle, smooth_field
-from edemap.learn.neural.examples import UNKNOWN, Example
-from edemap.neural.grid import PIXEL, THUMBNAIL, Anatomy, thumbnail
+from edemap.learn.neural.data.augmentation import restyle, shadow, smooth_field
+from edemap.learn.neural.data.examples import ANYTHING, NOTHING, Example
+from edemap.neural.grid import PIXEL, THUMBNAIL, thumbnail
 
-_MADE_UP = ("simulated", "grafted")
-"""Sources that come in many devices' looks already, so that fewer of them are restyled."""
+_FOREIGN_SIMULATIONS = 0.2
+"""The simulator has displays of its own."""
 
 
 @dataclass(frozen=True)
 class Batches:
-    """Draws `mix[name]` examples from `sources[name]` for every batch."""
+    """Draws `size` examples for every batch, from `sources` in the proportions of `mix`."""
 
     sources: Mapping[str, Sequence[Example]]
     mix: Mapping[str, int]
-    augmented: bool = True
+    size: int = 12
+    foreign: float = 0.5
+    """The share of real scans that is made to look like another device's."""
 
     def crops(self, rng: Generator, shape: tuple[int, int]) -> list[np.ndarray]:
         """Pixels and targets for the segmenter, about the working scale."""
@@ -33,9 +35,11 @@ class Batches:
 
     def _draw(self, rng: Generator) -> Iterator[tuple[Example, bool]]:
         """Examples, and whether each is to look like another device's."""
-        for name, count in self.mix.items():
-            for index in rng.integers(len(self.sources[name]), size=count):
-                yield self.sources[name][index], rng.random() < (0.2 if name in _MADE_UP else 0.55)
+        turns = [name for name, count in self.mix.items() for _ in range(count)]
+        for turn in (np.arange(self.size) + rng.random()) * len(turns) / self.size:
+            source = self.sources[name := turns[int(turn)]]
+            share = _FOREIGN_SIMULATIONS if name == "simulated" else self.foreign
+            yield source[rng.integers(len(source))], rng.random() < share
 
     def _crop(
         self, rng: Generator, shape: tuple[int, int], example: Example, foreign: bool
@@ -57,10 +61,9 @@ class Batches:
         x = 2.5 * wobble * smooth_field(rng, shape, (6, 7))
         x += float(columns / 2 + column) + across
         grey, target = _read(example, y, x)
-        if self.augmented:
-            grey = restyle(rng, grey, foreign)
+        grey = restyle(rng, _shaded(rng, grey, target), foreign)
         beside, beyond = (x < 0) | (x > columns - 1), (y < 0) | (y > rows - 1)
-        target[beyond], target[beside], grey[beside | beyond] = UNKNOWN, Anatomy.NONE, 0
+        target[beyond], target[beside], grey[beside | beyond] = ANYTHING, NOTHING, 0
         return grey[None], target[None]
 
 
@@ -75,9 +78,9 @@ def _thumbnail(rng: Generator, example: Example, foreign: bool) -> tuple[np.ndar
     # Past the picture, its outermost rows of background repeat, or it is black.
     folded = np.where(y < 0, y % 16, np.where(y > rows - 1, rows - 1 - y % 16, y))
     grey, target = _read(example, folded, np.tile(x, (len(y), 1)))
-    grey = restyle(rng, grey, foreign)
+    grey = restyle(rng, _shaded(rng, grey, target), foreign)
     if rng.random() < 0.3:
-        grey[folded != y], target[folded != y] = 0, Anatomy.NONE
+        grey[folded != y], target[folded != y] = 0, NOTHING
     extent = np.log2(PIXEL * (height, width) / 1000).astype(np.float32)
     return thumbnail(grey)[None], target[None], extent
 
@@ -88,10 +91,19 @@ def _read(example: Example, y: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, n
         cv2.remap(picture, x, y, method, borderMode=cv2.BORDER_REPLICATE)
         for picture, method in [
             (example.pixels, cv2.INTER_LINEAR),
-            (example.target, cv2.INTER_NEAREST),
+            (example.target[..., None].view(np.uint8), cv2.INTER_NEAREST),
         ]
     )
-    return grey / np.float32(255), target
+    return grey / np.float32(255), target.view(np.int32)[..., 0]
+
+
+def _shaded(rng: Generator, grey: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """At times a shadow. Where it leaves too little to see, the target becomes no retina."""
+    if rng.random() > 0.14:
+        return grey
+    grey, light = shadow(rng, grey)
+    target[:, light < 0.4], target[:, light < 0.2] = ANYTHING, NOTHING
+    return grey
 
 
 def _stack(examples: Iterator[tuple[np.ndarray, ...]]) -> list[np.ndarray]:

@@ -1,4 +1,4 @@
-"""Made-up examples: simulated scans, lesions grown into real ones, and pictures with no retina."""
+"""Made-up examples: simulated scans, and pictures with no retina."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -6,14 +6,17 @@ import cv2
 import numpy as np
 from joblib import Parallel, delayed
 
-from edemap.edema import TYPES
-from edemap.learn.neural.examples import Example, anatomy_of, edema_of, pack
-from edemap.neural.grid import PIXEL, Anatomy
+from edemap.edema import LABELS, TYPES
+from edemap.learn.neural.data.examples import NOTHING, Example, classes_between, drt_chance, pack
+from edemap.neural.grid import PIXEL
 from edemap.runtime import thread_count
 from edemap.simulate.fields import Cut
-from edemap.simulate.section import SimulatedBScan, graft, synthesize
+from edemap.simulate.lesions import Condition
+from edemap.simulate.section import synthesize
 
-_SHARE = {"CME": 0.55, "DRT": 0.25, "SRD": 0.4}
+_TYPES = {"CME": 0.5, "DRT": 0.2, "SRD": 0.33}
+_FINDINGS = {"membrane": 0.25, "traction": 0.05, "hole": 0.07, "lamellar hole": 0.05}
+"""The share of simulated eyes that have each."""
 
 
 def many(make: Callable[..., Example], count: int, seed: int, *sources: Sequence) -> list[Example]:
@@ -28,38 +31,42 @@ def many(make: Callable[..., Example], count: int, seed: int, *sources: Sequence
 
 
 def simulated(rng: np.random.Generator) -> Example:
-    """A cut through any part of a random eye, 6 to 12 mm long. Some cross the disc."""
-    columns = int(rng.choice([512, 768, 1024], p=[0.6, 0.3, 0.1]))
-    nasal, types = int(rng.choice([-1, 1])), _some_types(rng)
-    centre, y = columns / 2 + rng.normal(0, 25), rng.normal(0, rng.choice([60, 400, 1500]))
-    if rng.random() < 0.25:
-        centre, y = centre - nasal * rng.uniform(100, 400), rng.normal(-200, 450)
-    return _example(synthesize(_cut(rng, columns, centre, y), 448, types, nasal, True), types)
+    """A cut in any direction through any part of a random eye. Some cross or graze the disc."""
+    types, findings = (
+        [name for name, share in shares.items() if rng.random() < share]
+        for shares in (_TYPES, _FINDINGS)
+    )
+    nasal, rows = int(rng.choice([-1, 1])), 384
+    x, y, angle = rng.normal(0, 300), rng.normal(0, rng.choice([60, 400, 1800])), 0.0
+    if set(findings) - {"membrane"}:
+        y = rng.normal(0, rng.choice([40, 250]))
+    elif rng.random() < 0.25:
+        x, y = nasal * rng.uniform(1500, 4700), rng.normal(-200, 700)
+    if rng.random() < 0.2:
+        angle = rng.uniform(0, np.pi)
+    at = x + 1j * y + (np.arange(448) - 224) * PIXEL[1] * np.exp(1j * angle)
+    cut = Cut(at.real, at.imag, PIXEL[0], PIXEL[1], rng, rng)
+    made = synthesize(cut, rows, Condition(types, findings, nasal, varied=True))
 
-
-def grafted(rng: np.random.Generator, healthy: Example) -> Example:
-    """Lesions grown into the part of a real healthy scan that holds retina in every column."""
-    anatomy = healthy.anatomy
-    thickness = (anatomy == Anatomy.RETINA).sum(0)
-    _, runs = cv2.connectedComponents((thickness > 30).view(np.uint8)[None])
-    kept = runs[0] == np.bincount(runs[0])[1:].argmax() + 1
-    thickness, anatomy = thickness[kept], anatomy[:, kept]
-    ilm = (anatomy == Anatomy.RETINA).argmax(0) - 0.5
-    ilm, rpe = (cv2.blur(line[None], (5, 1))[0] for line in (ilm, ilm + thickness))
-    third = len(ilm) // 3
-    fovea = third + (rpe - ilm)[third : 2 * third].argmin()
-    real = SimulatedBScan(healthy.pixels[:, kept], anatomy * 0, ilm, rpe)
-    types = _some_types(rng)
-    return _example(graft(_cut(rng, len(ilm), fovea, rng.normal(0, 60)), real, types), types)
+    classes = classes_between(made.boundaries, rows)
+    edema = {name: (made.labels == LABELS[name]).astype(np.float32) for name in TYPES}
+    edema["DRT"] = drt_chance(classes, made.swelling, (edema["CME"] > 0) | made.hole)
+    # In a cut that misses its opening, the cavity of a hole cannot be told from fluid.
+    closed = not (made.boundaries[-2] - made.boundaries[0] < 2).any()
+    hole = np.where(made.hole & closed, np.nan, made.hole)
+    edema["SRD"][np.isnan(hole)] = np.nan
+    membrane = cv2.dilate(made.membrane.view(np.uint8), np.ones((3, 1), np.uint8))
+    findings_shown = {"membrane": membrane, "hole": hole, "disc": np.isnan(made.boundaries[0])}
+    return Example(made.pixels, pack(classes, classes, edema | findings_shown))
 
 
 def not_retina(rng: np.random.Generator, real: Example) -> Example:
-    """Noise, clouds, a fundus, shapes and text, or a B-scan on its side or upside down."""
+    """Noise, a fundus, a cornea, shapes and text, or a B-scan on its side or upside down."""
     shape = (496, 512)
     coarse = rng.standard_normal(np.exp(rng.uniform(0.7, 4.5, 2)).astype(int), np.float32)
     clouds = cv2.resize(coarse, shape[::-1], interpolation=cv2.INTER_CUBIC)
     picture = rng.uniform(0, 180) + rng.uniform(0, 50) * (rng.random() < 0.8) * clouds
-    kind = rng.choice(["noise", "fundus", "shapes", "turned"], p=[0.25, 0.3, 0.25, 0.2])
+    kind = rng.choice(["noise", "fundus", "cornea", "shapes", "turned"])
     if kind == "fundus":
         x, y = rng.integers(60, 440, 2).tolist()
         picture = 60 + 0.6 * picture
@@ -73,6 +80,14 @@ def not_retina(rng: np.random.Generator, real: Example) -> Example:
         if rng.random() < 0.6:
             rows, columns = np.indices(shape)
             picture[np.hypot(rows - 248, columns - 256) > rng.uniform(220, 300)] = 0
+    elif kind == "cornea":  # One even band, arched towards the top, at times over an iris.
+        rows, columns = np.indices(shape)
+        under = rows - rng.uniform(10, 200) - rng.uniform(3e-4, 3e-3) * (columns - 256) ** 2
+        thick, grey = rng.uniform(25, 170), rng.uniform(50, 170)
+        edges = np.exp(-((under / 2) ** 2)) + 0.5 * np.exp(-(((under - thick) / 2) ** 2))
+        picture = rng.uniform(0, 40) + grey * (((under > 0) & (under < thick)) + edges)
+        iris = np.abs(rows - rng.uniform(280, 600) + 6 * clouds) < rng.uniform(8, 30)
+        picture[iris & (np.abs(columns - 256) > rng.uniform(30, 120))] = rng.uniform(90, 230)
     elif kind == "shapes":
         for _ in range(rng.integers(1, 12)):
             x, y, wide, tall, angle = rng.integers(2, 500, 5).tolist()
@@ -86,7 +101,7 @@ def not_retina(rng: np.random.Generator, real: Example) -> Example:
         picture = (real.pixels.T if rng.random() < 0.6 else real.pixels[::-1]).astype(np.float32)
     grain = (kind != "turned") * rng.uniform(0, 70 if kind == "noise" else 15)
     pixels = np.clip(picture + rng.normal(0, grain, picture.shape), 0, 255).astype(np.uint8)
-    return Example(pixels, np.full(pixels.shape, Anatomy.NONE, np.int16))
+    return Example(pixels, np.full(pixels.shape, NOTHING, np.int32))
 
 
 def marks(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
@@ -109,19 +124,3 @@ def marks(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
             case _:
                 cv2.ellipse(stencil, (x, y), (wide, tall // 2), 0, 0, 360, 255, width)
     return (stencil > 127).view(np.uint8)
-
-
-def _some_types(rng: np.random.Generator) -> list[str]:
-    return [name for name in TYPES if rng.random() < _SHARE[name]]
-
-
-def _cut(rng: np.random.Generator, columns: int, fovea: float, y: float) -> Cut:
-    return Cut((np.arange(columns) - fovea) * PIXEL[1], y, PIXEL[0], PIXEL[1], rng, rng)
-
-
-def _example(section: SimulatedBScan, types: list[str]) -> Example:
-    # Tissue between simulated cysts is swollen too, so it counts neither for nor against DRT.
-    edema = edema_of(section.labels, ("CME", "SRD") if "CME" in types else TYPES)
-    anatomy = anatomy_of(section.ilm, section.rpe, len(section.pixels))
-    edema[:, anatomy != Anatomy.RETINA] = 0
-    return Example(section.pixels, pack(anatomy, edema))

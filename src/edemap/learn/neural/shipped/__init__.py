@@ -1,0 +1,1 @@
+"""How the shipped model is built: self-training, cross-validation and distillation."""
