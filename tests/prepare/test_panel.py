@@ -10,6 +10,7 @@ import edemap
 from benchmarks import _pictures as saved
 from edemap import simulate
 from edemap.errors import ReadError
+from edemap.learn.data.listing import list_rows
 from edemap.prepare import prepare
 from edemap.prepare.panel import find_panels
 from edemap.readers.pixels import to_grey
@@ -86,3 +87,9 @@ def test_other_pages_of_a_stack_leave_its_panel_alone(eyes):
     found = prepare(Scan(np.stack([saved.report_page(export.shape), export, export, both])))
     assert found.panel == (slice(0, 496), slice(496, 1264))
     assert found.pixels.any(axis=(1, 2)).tolist() == [False, True, True, False]
+
+
+def test_no_real_crop_is_taken_for_two_bscans(data):
+    rows, _ = list_rows(data / "labelled")
+    images = {row.image.name: cv2.imread(row.image, 0) for row in rows if row.split == "train"}
+    assert [name for name, image in images.items() if len(find_panels(image)) > 1] == []

@@ -15,8 +15,9 @@ _FLAT = 16
 """Grey levels by which a gutter may vary, as it does after JPEG."""
 _RINGING = 8
 """Columns of a gutter that JPEG can spoil."""
-_BREAK = 4
-"""How many times more than usual the layers must change between two columns, to be broken off."""
+_ABRUPT = 3
+"""How many times more than usual two columns must differ, to be those of two pictures. The walls of
+cysts and drusen reach 2."""
 _LINES = np.ones((5, 5), np.uint8)
 """Wider than the lines that show a raster on an infrared image."""
 _FAINTEST_SEAM = 5
@@ -171,14 +172,19 @@ def cut_down(image: np.ndarray) -> int | None:
         columns // 2,
         *(at for at in SPECTRALIS_COLUMNS if columns - at in SPECTRALIS_COLUMNS),
     ):
-        if least < at < columns - least:
-            usual = min(
-                max(layers_break(image, near, near) for near in at + side * np.array([8, 16, 24]))
-                for side in (-1, 1)
-            )
-            if layers_break(image, at - 1, at + 1) > max(_BREAK * usual, 0.15):
-                return at
+        if least < at < columns - least and _is_seam(image, at):
+            return at
     return None
+
+
+def _is_seam(image: np.ndarray, at: int) -> bool:
+    """Whether the layers break off there from one column to the next, as no lesion makes them."""
+    near = cv2.resize(
+        image[:, at - 24 : at + 24].astype(np.float32), (48, 32), interpolation=cv2.INTER_AREA
+    )
+    steps = np.abs(np.diff(near)).mean(axis=0)
+    is_abrupt = steps[22:25].max() > _ABRUPT * np.median(steps)
+    return bool(is_abrupt) and layers_break(image, at - 1, at + 1) > 0.15
 
 
 def _gutters(image: np.ndarray) -> list[list[int]]:
