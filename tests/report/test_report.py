@@ -1,5 +1,6 @@
 """report.html, driven in Chromium."""
 
+import datetime
 import io
 import re
 from dataclasses import replace
@@ -11,8 +12,8 @@ import pytest
 from PIL import Image
 
 from edemap.report import front
-from edemap.result import Flag
-from edemap.scan import Eye, Pattern, Spacing
+from edemap.result import Flag, ReviewState, ReviewStatus
+from edemap.scan import DeviceGrid, Eye, Infrared, Pattern, Spacing
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -259,6 +260,33 @@ def test_what_is_not_known_is_not_drawn(opened):
     expect(page.locator("[data-map=CME] .bar")).to_contain_text("px")
     page = opened(replace(made_up.bscan(), corrected=True))
     expect(page.locator("[data-layer]")).to_have_text(["Scan", "Labels"])
+
+
+def test_a_report_says_who_reviewed_it_and_when(opened):
+    expect(opened(made_up.bscan()).locator("#review")).to_have_text("Unreviewed")
+    at = datetime.datetime(2027, 1, 5, 14, 30, tzinfo=datetime.UTC)
+    status = ReviewStatus(ReviewState.REJECTED, "<b>Ann", at, "<i>blink", done=True)
+    page = opened(replace(made_up.bscan(), review=status))
+    expect(page.locator("#review")).to_have_text("Rejected by <b>Ann, 2027-01-05 14:30 UTC")
+    expect(page.locator("#findings .notice")).to_contain_text("Note: <i>blink")
+
+
+def test_maps_and_grid_lie_on_the_infrared_image_beside_the_devices_figures(opened):
+    # An upright raster: B-scans run down the image, and follow each other to the left.
+    x = np.linspace(420, 180, made_up.COUNT)
+    infrared = Infrared(np.full((500, 500), 90, np.uint8), np.c_[x, 0 * x + 100, x, 0 * x + 356])
+    grid = DeviceGrid((12, 128), {"1mm": 400, "inner_nasal": 325})
+    page = opened(made_up.volume(infrared=infrared, device_grid=grid, angle=90))
+    expect(page.locator("#device .apart")).to_have_text(["400", "320"])
+    expect(page.locator("#findings")).to_contain_text("Over 10% from the device’s thickness")
+    expect(page.locator("[data-side=right]")).to_have_text("I")
+    svg = page.locator("[data-infrared=CME] svg")
+    colours = np.asarray(Image.open(io.BytesIO(svg.screenshot())).convert("RGB")).astype(int)
+    blue = colours[..., 2] - colours[..., 0] > 40
+    assert np.argwhere(blue).mean(axis=0) / blue.shape * 500 == pytest.approx((228, 340), abs=6)
+    whole, ring = svg.bounding_box(), svg.locator("circle").first.bounding_box()
+    middle = (ring["x"] + ring["width"] / 2 - whole["x"]) / whole["width"] * 500
+    assert middle == pytest.approx(300, abs=2)
 
 
 def test_an_ungradable_scan_gets_no_findings(opened):

@@ -18,10 +18,13 @@ from edemap.errors import EdemapError, MissingExtraError, ModelError, UsageError
 _COMMANDS = {
     "demo": "analyze",
     "analyze": "analyze",
+    "review": "review",
+    "agreement": "review",
     "compare": "compare",
     "correct": "correct",
     "info": "info",
     "features": "learn",
+    "dataset": "review",
     "train": "learn",
     "evaluate": "learn",
     "study": "learn",

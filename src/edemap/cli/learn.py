@@ -6,12 +6,16 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from edemap.cli.tables import print_table
 from edemap.errors import UsageError
 from edemap.runtime import Device
 
 Dataset = Annotated[
     Path,
-    typer.Argument(metavar="DATASET", help="A dataset.csv, or a folder with images/ and masks/."),
+    typer.Argument(
+        metavar="DATASET",
+        help="A dataset.csv, a folder with images/ and masks/, or reviewed results.",
+    ),
 ]
 Folder = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Folder for results.")]
 MaskType = Annotated[
@@ -41,6 +45,7 @@ def features(
 
 
 def train(
+    context: typer.Context,
     dataset: Dataset,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The model.")],
     engine: Annotated[Literal["texture", "neural"], typer.Option(help="The kind of model.")],
@@ -72,7 +77,7 @@ def train(
         if value is not None:
             raise UsageError(f"{option} does not apply to the {engine} engine")
     check_model_path(output)
-    samples = load_dataset(dataset, split="train", mask_type=mask_type)
+    samples = load_dataset(_labelled(context, dataset), split="train", mask_type=mask_type)
     typer.echo(f"Training on {sum(bool(sample.labelled) for sample in samples):,} scans.")
     if not samples[0].patient:
         typer.echo("The dataset has no patient column, so folds are by image.")
@@ -94,6 +99,7 @@ def train(
 
 
 def evaluate(
+    context: typer.Context,
     dataset: Dataset,
     output: Folder,
     model: Annotated[
@@ -115,6 +121,7 @@ def evaluate(
     from edemap.learn.progress import track
 
     loaded = load_model(model, device)
+    dataset = _labelled(context, dataset)
     split, warnings = scoring_split(dataset, split)
     samples = load_dataset(dataset, split=split, mask_type=mask_type)
     report.prepare_folder(output)
@@ -125,6 +132,7 @@ def evaluate(
 
 
 def study(
+    context: typer.Context,
     dataset: Dataset,
     output: Folder,
     protocol: Annotated[
@@ -159,18 +167,17 @@ def study(
     from edemap.learn.studies import PAGE, Design, run_study
 
     design = Design(protocol, folds, names, full, windows, seed)
-    samples = load_dataset(dataset, split="train", mask_type=mask_type)
+    samples = load_dataset(_labelled(context, dataset), split="train", mask_type=mask_type)
     findings = run_study(samples, output, design, jobs=jobs, scheduler=scheduler, progress=True)
     _print(findings.sections[0].tables[0].rows, findings.notices, output / PAGE)
 
 
-def _print(rows: Sequence[Mapping[str, Any]], notes: Sequence[str], page: Path) -> None:
-    def text(value: Any) -> str:
-        if value is None or value != value:
-            return "-"
-        return f"{value:.3f}" if isinstance(value, float) else str(value)
+def _labelled(context: typer.Context, path: Path) -> Path:
+    from edemap.learn.data.reviewed import as_dataset
 
-    lines = [[*rows[0]], *([text(value) for value in row.values()] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    table = ["  ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in lines]
-    typer.echo("\n".join([*table, *notes, f"Open {page}"]))
+    return context.with_resource(as_dataset(path, typer.echo))
+
+
+def _print(rows: Sequence[Mapping[str, Any]], notes: Sequence[str], page: Path) -> None:
+    print_table(rows)
+    typer.echo("\n".join([*notes, f"Open {page}"]))

@@ -61,6 +61,14 @@ def read_rows(output: str | Path) -> list[Row]:
     return rows
 
 
+def result_rows(results: Path) -> list[Row]:
+    """As `read_rows`, less the scans that failed. One result's folder gives one row, named "."."""
+    if not (results / RECORD).exists():
+        return [row for row in read_rows(results) if row["name"]]
+    record = read_record(results)
+    return [summary_row(record, ".") | {"shown_source": results.resolve().name, **record.caption}]
+
+
 def extra_columns(output: str | Path) -> list[str]:
     """The columns that the study list adds to the rows, beside patient and visit."""
     return Books.load(Path(output)).extra_columns

@@ -11,7 +11,7 @@ from edemap.measurement.etdrs import SECTORS
 from edemap.measurement.reasons import Reason
 from edemap.measurement.schema import amount_name
 from edemap.report.pages import format_number
-from edemap.result import Flag, Result, Status
+from edemap.result import Flag, Result, ReviewState, Status
 from edemap.scan import Eye, Pattern
 
 FLAG_WORDS = {
@@ -63,6 +63,7 @@ class Findings:
     title: str
     facts: list[str]
     headline: str
+    review: str
     types: list[Finding]
     thickness: Finding
     fluid: list[Finding]
@@ -82,6 +83,7 @@ def describe(result: Result, measurements: Measurements, counts: dict[str, np.nd
         title=_title(result),
         facts=_facts(result),
         headline=_headline(types, result, measurements),
+        review=_review(result),
         types=types,
         thickness=_thickness(result, measurements),
         fluid=_fluid(measurements) if result.scan.pattern == Pattern.RASTER else [],
@@ -127,6 +129,16 @@ def _facts(result: Result) -> list[str]:
         lengths += [] if scan.positions is None else [np.ptp(scan.positions)]
         facts.append(" × ".join(f"{length / 1000:.1f}" for length in lengths) + " mm")
     return [fact for fact in facts if fact]
+
+
+def _review(result: Result) -> str:
+    """Such as "Accepted by Ann, 2027-01-05 14:30 UTC"."""
+    status = result.review
+    if status.state == ReviewState.UNREVIEWED:
+        return "Corrected" if result.corrected else "Unreviewed"
+    by = f" by {status.by}" if status.by else ""
+    at = f", {status.at:%Y-%m-%d %H:%M} UTC" if status.at else ""
+    return f"{status.state.capitalize()}{by}{at}{'' if status.done else ', not yet accepted'}"
 
 
 def _listed(names: list[str], word: str) -> str:

@@ -1,15 +1,19 @@
 """Maps of the retina seen from the front, as templates/front.html draws them."""
 
+import cmath
+import io
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
+from PIL import Image
 
 from edemap.measurement.etdrs import CIRCLES, RINGS
 from edemap.measurement.schema import Value, amount_name, thickness_name
 from edemap.plot.palettes import PALETTES, Palette, dark_to_bright, diverging
 from edemap.report.findings import format_amount
-from edemap.report.pages import format_number, picture_uri
+from edemap.report.pages import data_uri, format_number, picture_uri
 from edemap.scan import Eye
 
 SIDE = 200
@@ -29,8 +33,10 @@ class MapPlacement:
     """x, y, width and height of the scanned area."""
     center: tuple[float, float] | None = None
     radii: tuple[float, ...] = ()
-    sides: Mapping[str, tuple[int, int]] | None = None
+    sides: Mapping[str, tuple[float, float]] | None = None
     """The direction of each side of the fundus that can be named."""
+    angle: float = 0
+    """Degrees by which the grid is turned clockwise."""
 
     def sector_places(self) -> dict[str, tuple[float, float]]:
         """Where each sector's value goes. Empty if there is no grid, or it is too small."""
@@ -62,7 +68,13 @@ class FrontMap:
 
 
 def lay_out(
-    left: float, top: float, width: float, height: float, eye: Eye | None, oriented: bool = True
+    left: float,
+    top: float,
+    width: float,
+    height: float,
+    eye: Eye | None,
+    oriented: bool = True,
+    angle: float = 0,
 ) -> MapPlacement:
     """Fit the grid and a scanned area, given in µm from the grid's centre, on the square."""
     reach = CIRCLES["6mm"] * 1.02
@@ -70,15 +82,17 @@ def lay_out(
     high = np.maximum((left + width, top + height), reach)
     scale = float(SIDE / (high - low).max())
     x, y = (SIDE / 2 - scale * (low + high) / 2).tolist()
-    sides = {"superior": (0, -1), "inferior": (0, 1)} if oriented else {}
+    sides = {"superior": -1j, "inferior": 1j} if oriented else {}
     if oriented and eye:
         nasal = 1 if eye == Eye.OD else -1
-        sides |= {"nasal": (nasal, 0), "temporal": (-nasal, 0)}
+        sides |= {"nasal": nasal, "temporal": -nasal}
+    turned = {side: way * cmath.rect(1, math.radians(angle)) for side, way in sides.items()}
     return MapPlacement(
         box=(x + left * scale, y + top * scale, width * scale, height * scale),
         center=(x, y),
         radii=tuple(radius * scale for radius in CIRCLES.values()),
-        sides=sides,
+        sides={side: (round(way.real, 3), round(way.imag, 3)) for side, way in turned.items()},
+        angle=angle,
     )
 
 
@@ -152,9 +166,13 @@ def _front_map(
 
 def _paint(values: np.ndarray, low: float, high: float, scale: np.ndarray) -> tuple[str, str]:
     """The map, clear where it is NaN, and its colour bar."""
-    last = len(scale) - 1
-    levels = np.rint(np.clip((values - low) / (high - low), 0, 1) * last)
-    colours = np.zeros((last + 2, 4), np.uint8)
-    colours[:-1] = np.column_stack([scale, np.full(len(scale), 255)])
-    picture = colours.take(np.nan_to_num(levels, nan=last + 1).astype(np.intp), axis=0)
-    return picture_uri(picture), picture_uri(scale[None])
+    clear = 255
+    levels = np.rint(np.clip((values - low) / (high - low), 0, 1) * (clear - 1))
+    # With a colour table, a map is a quarter as much to compress.
+    picture = Image.fromarray(np.nan_to_num(levels, nan=clear).astype(np.uint8))
+    picture.putpalette(
+        scale[np.linspace(0, len(scale) - 1, clear).round().astype(int)].tobytes() + bytes(3)
+    )
+    buffer = io.BytesIO()
+    picture.save(buffer, "png", transparency=clear, compress_level=1)
+    return data_uri(buffer.getvalue(), "image/png"), picture_uri(scale[None])

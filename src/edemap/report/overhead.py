@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from edemap.measurement import Measurements, height_maps, thickness_map
-from edemap.measurement.center import center_position
+from edemap.measurement.center import center_position, grid_angle
 from edemap.measurement.etdrs import strips
 from edemap.measurement.maps import thickness_rows
 from edemap.report import front
@@ -25,7 +25,8 @@ def place_maps(result: Result, measurements: Measurements) -> tuple[front.MapPla
         if center:
             left = (columns.start - 0.5 - center.column) * scan.spacing.lateral
             top = starts[0] - center_position(scan, center)
-            frame = front.lay_out(left, top, width, height, scan.eye, bool(scan.oriented))
+            angle = grid_angle(scan, center)
+            frame = front.lay_out(left, top, width, height, scan.eye, bool(scan.oriented), angle)
         else:
             across, down = np.array([width, height]) * front.SIDE / max(width, height)
             frame = front.MapPlacement(

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, pass_environment
 from markupsafe import Markup
 from PIL import Image
 
@@ -21,13 +21,13 @@ from edemap.plot.palettes import OPACITY, PALETTES, PAPERS
 
 def render(template: str, **context: Any) -> str:
     """A page as text. Every value is escaped, and a missing one is an error."""
-    return _environment().get_template(template).render(context)
+    return environment().get_template(template).render(context)
 
 
 def write_page(template: str, path: Path, **context: Any) -> None:
     """Write a page piece by piece, so that an iterator in `context` is never held whole."""
     with path.open("w", encoding="utf-8", errors="replace") as file:
-        file.writelines(_environment().get_template(template).generate(context))
+        file.writelines(environment().get_template(template).generate(context))
 
 
 def data_uri(content: bytes, media_type: str) -> str:
@@ -55,29 +55,38 @@ def _asset(name: str) -> Markup:
     return Markup((files(__package__) / "templates" / name).read_text(encoding="utf-8"))
 
 
+@pass_environment
+def _import_map(templates: Environment, name: str, nonce: str = "") -> Markup:
+    """An import map that holds a script itself, and all the modules that it imports."""
+    return Markup('<script type="importmap" nonce="{}">{}</script>').format(
+        nonce, _modules(templates, name)
+    )
+
+
 @cache
-def _import_map(*names: str) -> Markup:
-    """An import map that holds those modules of scripts/ themselves, and all that they import."""
-    sources: dict[str, bytes] = {}
-    wanted = list(names)
+def _modules(templates: Environment, first: str) -> Markup:
+    assert templates.loader
+    sources: dict[str, str] = {}
+    wanted = [first]
     for name in wanted:
         if name not in sources:
-            sources[name] = (files(__package__) / "scripts" / name).read_bytes()
-            wanted += re.findall(r'from "edemap/(.+)"', sources[name].decode())
-    imports = {f"edemap/{name}": data_uri(js, "text/javascript") for name, js in sources.items()}
-    return Markup(f'<script type="importmap">{json.dumps({"imports": imports})}</script>')
+            sources[name] = templates.loader.get_source(templates, name)[0]
+            wanted += re.findall(r'from "edemap/(.+)"', sources[name])
+    uris = {f"edemap/{n}": data_uri(js.encode(), "text/javascript") for n, js in sources.items()}
+    return Markup(json.dumps({"imports": uris}))
 
 
 @cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader(__package__),
+def environment() -> Environment:
+    """The templates and scripts that all pages share."""
+    shared = Environment(
+        loader=ChoiceLoader([PackageLoader(__package__), PackageLoader(__package__, "scripts")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(
+    shared.globals.update(
         asset=_asset,
         import_map=_import_map,
         version=__version__,
@@ -86,6 +95,6 @@ def _environment() -> Environment:
         palettes=PALETTES,
         opacity=round(OPACITY * 100),
     )
-    environment.filters["number"] = format_number
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    return environment
+    shared.filters["number"] = format_number
+    shared.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return shared

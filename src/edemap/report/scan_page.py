@@ -1,10 +1,12 @@
 """report.html: one scan's findings, a viewer of its B-scans and, for a raster, maps of them all."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from edemap.measurement import Measurements
+from edemap.measurement.device import against_device
 from edemap.measurement.etdrs import ZONES
 from edemap.measurement.maps import label_counts
 from edemap.measurement.reasons import OTHER_KIND_OF_SCAN, Reason
@@ -14,6 +16,7 @@ from edemap.plot.view import key_bscan
 from edemap.report import front
 from edemap.report.findings import describe, format_amount
 from edemap.report.frames import pack_frames
+from edemap.report.infrared import fundus
 from edemap.report.overhead import front_maps, place_maps
 from edemap.report.pages import picture_uri, write_page
 from edemap.report.viewer import describe_scan
@@ -21,6 +24,19 @@ from edemap.result import Result, Status
 from edemap.scan import Pattern
 
 _GO_WITHOUT_SAYING = {*OTHER_KIND_OF_SCAN, Reason.NOT_ASSESSED}
+
+
+@dataclass(frozen=True)
+class ZoneRow:
+    name: str
+    unit: str
+    values: Mapping[str, float | None]
+    marked: Sequence[str] = ()
+    """The zones that the reader should look at."""
+    about: str = ""
+
+    def cell(self, zone: str) -> str:
+        return format_amount(self.values.get(zone), self.unit)
 
 
 def write_report(
@@ -33,7 +49,7 @@ def write_report(
     gradable = result.status == Status.OK
     counts = label_counts(result) if gradable else {}
     start = key_bscan(result, counts, measurements.center.bscan if measurements.center else None)
-    frame, _ = place_maps(result, measurements)
+    frame, heights = place_maps(result, measurements)
     is_raster = gradable and result.scan.pattern == Pattern.RASTER
     reasons = dict.fromkeys(measurements.reasons.values())
     write_page(
@@ -47,7 +63,9 @@ def write_report(
         types=list(counts),
         frame=frame,
         maps=front_maps(result, measurements, counts, frame) if is_raster else [],
-        zones=_zone_table(measurements, [front.THICKNESS, *counts]),
+        fundus=fundus(result, frame, heights) if gradable else None,
+        zones=_zone_rows(measurements, list(counts)),
+        device=_device_rows(result) if gradable else [],
         reasons=[reason for reason in reasons if reason not in _GO_WITHOUT_SAYING],
         scales={key: picture_uri(palette.scale()[None]) for key, palette in PALETTES.items()},
         amount=format_amount,
@@ -57,7 +75,23 @@ def write_report(
     )
 
 
-def _zone_table(measurements: Measurements, names: list[str]) -> dict[str, dict[str, Any]]:
-    """The value in each of ZONES, for the names that have any."""
-    rows = {name: {z: measurements[front.zone_name(name, z)] for z in ZONES} for name in names}
-    return {name: row for name, row in rows.items() if set(row.values()) != {None}}
+def _zone_rows(measurements: Measurements, types: list[str]) -> list[ZoneRow]:
+    """Thickness and each type, if they have any value, and then how much of each zone was seen."""
+
+    def row(name: str, title: str, unit: str) -> ZoneRow:
+        return ZoneRow(title, unit, {z: measurements[front.zone_name(name, z)] for z in ZONES})
+
+    rows = [row(front.THICKNESS, "Thickness", "µm"), *(row(name, name, "nl") for name in types)]
+    rows = [each for each in rows if set(each.values.values()) != {None}]
+    shares = {zone: measurements[f"coverage_{zone}"] for zone in ZONES}
+    covered = {zone: share and math.floor(share * 100) for zone, share in shares.items()}
+    return [*rows, ZoneRow("Covered", "%", covered)] if rows else []
+
+
+def _device_rows(result: Result) -> list[ZoneRow]:
+    if not (both := against_device(result)):
+        return []
+    return [
+        ZoneRow("Device", "µm", both.device_um, marked=both.differing),
+        ZoneRow("edemap", "µm", both.ours_um, marked=both.differing),
+    ]

@@ -28,7 +28,7 @@ def describe_scan(result: Result, measurements: Measurements, start: int) -> dic
         shown = center if center and round(center.bscan) == index else own
         return {"column": shown.column - columns.start, "method": shown.method} if shown else None
 
-    across = {right: side for side, (right, _) in (frame.sides or {}).items()}
+    across = {np.sign(x): side for side, (x, y) in (frame.sides or {}).items() if abs(x) > abs(y)}
     return {
         "rows": rows.stop - rows.start,
         "columns": columns.stop - columns.start,

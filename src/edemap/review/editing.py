@@ -42,6 +42,8 @@ class Edit:
     scan_ungradable: bool | None = None
     seen: Iterable[int] = ()
     """B-scans that the grader looked at, beside those that the edit changes."""
+    unseen: Iterable[int] = ()
+    """B-scans that the edit changes out of the grader's sight. They no longer count as seen."""
     verdict: Verdict | None = None
     """"accept" or "reject". An edit without one withdraws the verdict that stood."""
     note: str = ""
@@ -129,7 +131,7 @@ class Review:
         )
 
     def restore(
-        self, step: int, *, by: str, revision: str | None = None, token: str = ""
+        self, step: int, *, by: str, revision: str | None = None, token: str = "", action: str = ""
     ) -> Record:
         """Go back to a step, or with 0 to the model's result. That is a new step."""
 
@@ -138,7 +140,7 @@ class Review:
                 raise UsageError(f"{self.folder}: the model's result is gone with its subfolder")
             return self._stored.history.state(step), {}
 
-        action = f"restored step {step}" if step else "restored the model's result"
+        action = action or (f"restored step {step}" if step else "restored the model's result")
         return self._add(restored, action, by, revision, token)
 
     def _add(
@@ -157,7 +159,7 @@ class Review:
             if token and any(step.token == token for step in history):
                 return self.record
             if revision is not None and revision != self.revision:
-                raise StaleEditError(self._what_happened())
+                raise StaleEditError(self.what_happened())
             number = history.length + 1
             at = datetime.datetime.now(datetime.UTC).replace(microsecond=0)
             state, arrays = change(number)
@@ -182,7 +184,8 @@ class Review:
             self._result, self._stamp = result, self._stamp_now()
         return record
 
-    def _what_happened(self) -> str:
+    def what_happened(self) -> str:
+        """Why an edit of an earlier revision is refused."""
         last = self._stored.history.length and self._stored.history.step(self.record.review.step)
         if last and last.by and last.at:
             what = f"{last.by} changed this scan at {last.at:%Y-%m-%d %H:%M:%S} UTC"
@@ -230,7 +233,7 @@ class Review:
             "edited": sorted({*state.edited, *(part for part in parts if parts[part])}),
             "types": [kind for kind in TYPES if kind in types] if edit.labels else state.types,
             "ungradable": sorted(bscan for bscan, marked in marks.items() if marked),
-            "seen": sorted({*state.seen, *seen}),
+            "seen": sorted({*state.seen, *seen}.difference(edit.unseen)),
             "verdict": edit.verdict,
             "note": _text(edit.note, "a note"),
         }

@@ -3,10 +3,12 @@
 import { clamp } from "edemap/dom.js";
 
 const WHEEL_STEP = 40;
+const CLICK_SLIP = 7;
 
 /**
  * Point, pan, zoom and step. `grab(point, event)` may take a press for a tool, by returning
- * `{ move(point), end(), cancel() }`. A second finger cancels that, and pinches.
+ * `{ move(point), end(), cancel() }`. With no `move` it is a click, which a drag turns into a pan.
+ * A second finger cancels either, and pinches.
  */
 export function bindGestures(viewer, grab) {
   const { canvas } = viewer;
@@ -41,7 +43,7 @@ export function bindGestures(viewer, grab) {
     pressed.set(event.pointerId, onStage(event));
     held?.cancel();
     held = pressed.size === 1 ? grab?.(inScan(event), event) : null;
-    if (held) held.by = event.pointerType;
+    if (held) Object.assign(held, { by: event.pointerType, from: onStage(event) });
     viewer.point(inScan(event), event.pointerType === "touch" && !grab);
   });
 
@@ -55,10 +57,11 @@ export function bindGestures(viewer, grab) {
       viewer.panBy((now[0] - before[0]) / 2, (now[1] - before[1]) / 2);
       return viewer.zoomBy(reach(now) / reach(before), now.map((at, axis) => (at + other[axis]) / 2));
     }
-    if (held) {
+    if (held && !held.move && Math.hypot(now[0] - held.from[0], now[1] - held.from[1]) > CLICK_SLIP) held = null;
+    if (held?.move) {
       const moves = event.getCoalescedEvents?.() ?? [];
       for (const move of moves.length ? moves : [event]) held.move(inScan(move));
-    } else if (before) {
+    } else if (before && !held) {
       viewer.panBy(now[0] - before[0], now[1] - before[1]);
     }
     viewer.point(inScan(event), event.pointerType === "touch" && !grab);

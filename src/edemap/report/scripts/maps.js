@@ -3,8 +3,8 @@
 import { all, byId, clamp } from "edemap/dom.js";
 
 /**
- * A press on a map, or an arrow key in it, marks that place in the B-scans. `pick(index, column)`
- * hears of each click, and of Enter.
+ * A press on a map, or an arrow key in it, marks that place in the B-scans.
+ * `pick(index, column, outright)` hears of each click and of Enter; a right click is outright.
  */
 export function bindMaps(viewer, pick) {
   const holder = byId("maps");
@@ -21,6 +21,11 @@ export function bindMaps(viewer, pick) {
     if (event.buttons && mapOf(event)) viewer.mark(...placeOf(event));
   };
   holder.onclick = (event) => mapOf(event) && pick?.(...placeOf(event));
+  holder.oncontextmenu = (event) => {
+    if (!pick || !mapOf(event) || event.pointerType === "") return;
+    event.preventDefault();
+    pick(...placeOf(event), true);
+  };
   holder.onkeydown = (event) => {
     if (!mapOf(event)) return;
     const { bscans, columns } = viewer.scan;

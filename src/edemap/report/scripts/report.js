@@ -20,6 +20,7 @@ for (const button of all("[data-bscan]")) button.onclick = () => viewer.show(Num
 // Kept in the history, so that Back returns to the same B-scan. Browsers limit how often that may change.
 let keeping;
 viewer.addEventListener("shown", () => {
+  all(".cut").forEach((line, index) => line.classList.toggle("shown", index === viewer.frame.index));
   clearTimeout(keeping);
   keeping = setTimeout(keep, 200);
 });

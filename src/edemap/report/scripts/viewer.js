@@ -106,7 +106,7 @@ export class Viewer extends EventTarget {
     const redraw = marked || this.marked || this.decorate;
     Object.assign(this, { probe, marked });
     if (redraw) this.schedule();
-    showReadout(this);
+    else showReadout(this);
     this.dispatchEvent(new Event("marked"));
   }
 

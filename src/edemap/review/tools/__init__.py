@@ -1,0 +1,1 @@
+"""What a grader's gestures on the page mean, as edits."""
