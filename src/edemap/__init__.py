@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from edemap.cohort import analyze_cohort as analyze_cohort
     from edemap.comparison import Comparison as Comparison
     from edemap.comparison import compare as compare
+    from edemap.comparison.study import compare_study as compare_study
     from edemap.errors import EdemapError as EdemapError
     from edemap.measurement import Measurements as Measurements
     from edemap.measurement import measure as measure
@@ -48,6 +49,7 @@ _HOMES = {
     "analyze": "analysis",
     "analyze_cohort": "cohort",
     "compare": "comparison",
+    "compare_study": "comparison.study",
     "correct": "review.correction",
     "from_array": "readers",
     "load_model": "analysis",

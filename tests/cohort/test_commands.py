@@ -26,7 +26,7 @@ def imported_by(*arguments):
 
 def test_the_demo_says_that_it_is_simulated_and_can_be_run_again(out, capsys):
     for _ in range(2):
-        assert status("demo", "-o", out) == 0
+        assert status("demo", "-o", out, "--no-study") == 0
         assert "simulated" in capsys.readouterr().out.splitlines()[0]
     (row,) = summary(out)
     assert (row["status"], row["simulated"]) == ("ok", "true") and int(row["cme_px"]) > 0

@@ -38,7 +38,10 @@ def test_change_runs_from_the_earliest_visit(small, visit):
     assert found.changes["cst_um"].since_first[1] == pytest.approx(-32, abs=0.02)
     assert found.changes["center_involved"].since_first == (None, None, None)
     assert np.nanmin(found.change_map("SRD")) < -70
-    assert (found.eye, found.warnings) == (Eye.OD, ())
+    assert found.eye == Eye.OD
+    # The phantom has no vessels, so nothing says how far its numbers move by chance.
+    assert "compared on the centres that were given" in found.warnings[0]
+    assert srd.beyond_noise == (None, None, None)
 
 
 def test_visits_are_aligned_on_the_centre(small, visit):
@@ -66,7 +69,7 @@ def test_left_against_right_and_different_models_are_refused(small, visit, tmp_p
 def test_another_protocol_is_flagged_and_its_pixels_are_not_subtracted(visit):
     denser = Phantom.make(shape=(27, 75, 64), spacing=(16.0, 100.0, 240.0))
     found = edemap.compare([visit("a"), visit("b", denser.result, denser.center)])
-    assert "protocols differ" in found.warnings[0]
+    assert "protocols differ" in found.warnings[-1]
     assert found.changes["cme_px"].since_first[1] is None
     assert "pixel" in found.changes["cme_px"].reasons[1]
     assert abs(found.changes["cme_nl"].since_first[1]) < 30
@@ -76,7 +79,8 @@ def test_unknown_eye_and_date_are_flagged_and_the_given_order_stands(visit):
     found = edemap.compare([visit("b", month=5), visit("a", month=None, eye=None)])
     assert [each.folder.name for each in found.visits] == ["b", "a"]
     assert found.eye is None
-    assert [text.count("visit 2") for text in found.warnings] == [1, 1]
+    said = " ".join(found.warnings)
+    assert "eye is not recorded for visit 2" in said and "no exam date for visit 2" in said
     nasal = found.changes["cme_nl_inner_nasal"]
     assert nasal.since_first[1] is None
     assert "--eye" in nasal.reasons[1]

@@ -21,7 +21,7 @@ def compared(visit, tmp_path):
     def compared(*results, **options):
         folders = [tmp_path / f"visit-{number}" for number in range(len(results))]
         for result, folder in zip(results, folders, strict=True):
-            save(result, folder, center="scan")
+            save(result, folder, center=(len(result.flags) // 2, 127.5))
         write_comparison_page(compare(folders), tmp_path / "compare.html")
         return visit(tmp_path / "compare.html", **options)
 
@@ -39,7 +39,7 @@ def test_trends_change_maps_and_tables(compared):
     )
     assert page.evaluate("document.documentElement.scrollWidth") <= 768
     expect(page.locator("#visits figure").last).to_contain_text("2026-03-01 <b>3.vol")
-    expect(page.locator("#warnings")).to_contain_text("not on the fovea")
+    expect(page.locator("#warnings")).to_contain_text("centres that were given")
     expect(page.locator(".gain")).to_have_text(["0 µm", "−90 nl", "+50 nl", "0 nl"])
     expect(page.locator("[data-trend=CME] .reading")).to_have_text(["90", "90", "0"])
     nasal = page.locator("[data-sectors=DRT] tr:has-text('Inner nasal') td")
@@ -58,16 +58,10 @@ def test_trends_change_maps_and_tables(compared):
     assert gain_in("SRD") > 20
 
 
-def test_single_pictures_compare_in_pixels_and_have_no_maps(compared):
+def test_a_trend_gives_its_reason_and_never_a_count_of_pixels(compared):
     options = {"spacing": None, "assessed": ("CME", "SRD")}
     page = compared(made_up.bscan(8, **options), made_up.bscan(12, **options))
-    expect(page.locator(".gain")).to_have_text(["−1,200 px", "+300 px", "Not assessed"])
-    expect(page.locator("#visits img")).to_have_count(2)
+    expect(page.locator(".gain")).to_contain_text(["spacing", "spacing", "", "spacing"])
+    expect(page.locator("#trends svg")).to_have_count(0)
+    expect(page.locator("#visits .cut")).to_have_count(2)
     expect(page.locator(".front")).to_have_count(0)
-
-
-def test_visits_in_different_pixels_get_a_reason_in_place_of_a_change(compared):
-    first = made_up.bscan(8, spacing=None)
-    page = compared(first, made_up.cut(first, np.s_[:, :, :200]))
-    expect(page.locator("[data-trend=CME] .gain")).to_contain_text("differ in pixel size")
-    expect(page.locator("[data-trend=CME] polyline")).to_have_count(0)

@@ -137,15 +137,25 @@ def demo(
     output: Output = Path("edemap-demo"),
     model: ModelName = "neural",
     show: Annotated[bool, typer.Option(help="Open the figure, if run in a terminal.")] = True,
+    study: Annotated[
+        bool, typer.Option(help="Also simulate, analyse and compare a small study, in DIR/study.")
+    ] = True,
 ) -> None:
-    """Analyse a built-in simulated B-scan."""
+    """Analyse a built-in simulated B-scan, and then a small simulated study."""
     from edemap import cohort
+    from edemap.model import read_model
 
     typer.echo("This scan is simulated: it comes from no patient.")
     run = cohort.demo(output, model=model)
     _conclude(run)
     if show and sys.stdout.isatty():
         typer.launch(str(run.folders[0] / "maps.png"))
+    # A model that draws no outlines gives no volumes to follow.
+    if study and read_model(model)[1].outlines:
+        from edemap.comparison.study.demo import demo_study
+
+        typer.echo("Next comes a simulated study: four eyes in two arms, at three visits each.")
+        typer.echo(f"Study:   {demo_study(output / 'study', model=model).page}")
 
 
 def _conclude(run: Run) -> None:

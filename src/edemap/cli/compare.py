@@ -5,41 +5,89 @@ from typing import Annotated
 
 import typer
 
-_HEADLINES = (
-    *("cst_um", "central_thickness_um"),
-    *(f"{kind}_{unit}" for unit in ("nl", "mm2", "px") for kind in ("cme", "drt", "srd")),
-)
+from edemap.errors import UsageError
+
+_MAX_LISTED = 10
 
 
 def compare(
     results: Annotated[
         list[Path],
-        typer.Argument(metavar="RESULT_DIR", help="The result folder of each visit."),
+        typer.Argument(
+            metavar="RESULTS",
+            help="The output folder of a study list, or the result folders of one eye.",
+        ),
     ],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the comparison.")
     ],
+    by: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN", help="Group the eyes by this column of the list, such as arm."
+        ),
+    ] = None,
+    show: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Also show this column of the list on the pages."),
+    ] = None,
+    responder: Annotated[
+        str | None,
+        typer.Option(
+            metavar="10%|50um", help="The change in CST that is a response. [default: 10%]"
+        ),
+    ] = None,
 ) -> None:
-    """Show the change between visits of one eye.
+    """Show the change between visits, in a whole study or in one eye.
 
-    Visits are aligned on the fovea and put in order of date, or else left in the order given.
-    Results hold no identity, so check that the sources listed belong to one patient.
+    The visits of an eye are registered on its vessels and measured on one grid, in order of date,
+    or else in the order given. DIR/follow-up.csv has a row per visit, with each change and whether
+    it is beyond noise. Exits with 1 if a result could not be read, and with 2 for a wrong call.
     """
-    from edemap import comparison
-    from edemap.comparison.files import CHANGES, PAGE
+    if len(results) == 1:
+        _study(results[0], output, by, ",".join(show or []), responder or "10%")
+    elif by or show or responder:
+        raise UsageError("--by, --show and --responder are for the output folder of a study list")
+    else:
+        _eye(results, output)
 
-    found = comparison.compare(results, output)
-    for number, visit in enumerate(found.visits, 1):
-        typer.echo(f"Visit {number}: {visit.date or 'no date'}, {visit.source}")
-    for name in _HEADLINES:
+
+def _study(results: Path, output: Path, by: str | None, show: str, responder: str) -> None:
+    from edemap.cohort.console import Console, counted
+    from edemap.comparison.study import compare_study
+
+    study = compare_study(results, output, by=by, show=show, responder=responder)
+    for word, lines in {"Failed": study.failed, "Warning": study.doubtful}.items():
+        for line in lines[:_MAX_LISTED]:
+            Console(quiet=False).tell(f"{word}: {line}")
+        if lines[_MAX_LISTED:]:
+            typer.echo(f"... and {len(lines) - _MAX_LISTED:,} more, on the page.", err=True)
+    typer.echo(
+        f"{counted(study.eyes, 'eye')}, {counted(study.visits, 'visit')}: "
+        f"{len(study.missing):,} missing, {len(study.doubtful):,} in doubt"
+    )
+    typer.echo(f"Page:    {study.page}\nTable:   {study.table}")
+    if study.failed:
+        raise typer.Exit(1)
+
+
+def _eye(folders: list[Path], output: Path) -> None:
+    from edemap import comparison
+    from edemap.comparison.files import FOLLOW_UP, PAGE
+    from edemap.comparison.page import headline_names
+
+    found = comparison.compare(folders, output)
+    for visit in found.visits:
+        typer.echo(f"{visit.title}: {visit.date or 'no date'}, {visit.source}")
+    for name in headline_names(found.visits[0]).values():
         if change := found.changes.get(name):
-            values = " -> ".join(map(_number, change.values))
-            gain = change.since_first[-1]
-            typer.echo(f"  {name:<21}{values}" + ("" if gain is None else f" ({gain:+,g})"))
+            words = " -> ".join("empty" if value is None else str(value) for value in change.values)
+            if (gain := change.since_first[-1]) is not None:
+                verdict = {True: ", beyond noise", False: ", within noise", None: ""}
+                words += f" ({gain:+,g}{verdict[change.beyond_noise[-1]]})"
+        else:
+            words = found.visits[0].measurements.reasons[name]
+        typer.echo(f"  {name:<21}{words}")
     for warning in found.warnings:
         typer.echo(f"Warning: {warning}", err=True)
-    typer.echo(f"Page:    {output / PAGE}\nTable:   {output / CHANGES}")
-
-
-def _number(value: float | None) -> str:
-    return "empty" if value is None else f"{value:,}"
+    typer.echo(f"Page:    {output / PAGE}\nTable:   {output / FOLLOW_UP}")

@@ -75,12 +75,14 @@ def analyze_cohort(
     jobs: int | None = None,
     scheduler: str | None = None,
     quiet: bool = False,
+    simulated: bool = False,
 ) -> Run:
     """Analyse files and folders, or one study list, into `output`, as `edemap analyze` does.
 
     A scan that fails gets a row with the reason, and raises nothing. Scans that `output` already
     holds for the same content, model and options are not analysed again. `spacing`, `eye`, `order`
     and `overrule` are as in `read_all`. `show` names the list's columns that pages may show.
+    `simulated` marks the scans as coming from no patient.
     """
     roots = [absolute(path) for path in ([inputs] if isinstance(inputs, str | Path) else inputs)]
     if jobs is not None and jobs < 1:
@@ -95,6 +97,7 @@ def analyze_cohort(
         center=parse_center(center),
         exports=parse_exports(exports),
         device=Device(device),
+        simulated=simulated,
     )
     console = Console(quiet)
     store = Store(Path(output).expanduser().resolve(), console.tell)

@@ -38,14 +38,25 @@ class Console:
     @contextmanager
     def progress(self, total: int) -> Iterator[Callable[[Outcome], None]]:
         """A function to call with each outcome. It moves a bar on, and explains what went wrong."""
+        with self.bar("Analysing", total) as advance:
+
+            def report(outcome: Outcome) -> None:
+                self._explain(outcome)
+                advance()
+
+            yield report
+
+    @contextmanager
+    def bar(self, title: str, total: int) -> Iterator[Callable[[], None]]:
+        """A function that moves a progress bar on by one."""
         if self.quiet or total < 2:
-            yield self._explain
+            yield lambda: None
             return
         import rich.console
         from rich import progress
 
         with progress.Progress(
-            "Analysing",
+            title,
             progress.BarColumn(),
             progress.MofNCompleteColumn(),
             progress.TimeElapsedColumn(),
@@ -57,12 +68,7 @@ class Console:
             speed_estimate_period=600,
         ) as bar:
             task = bar.add_task("", total=total)
-
-            def report(outcome: Outcome) -> None:
-                self._explain(outcome)
-                bar.advance(task)
-
-            yield report
+            yield lambda: bar.advance(task)
 
     def _explain(self, outcome: Outcome) -> None:
         verdicts = {"failed:": outcome.failures, "passed over: it holds": outcome.passed_over}

@@ -1,35 +1,60 @@
-"""Maps of different visits on one grid, centred on the fovea."""
+"""Maps and cuts of different visits in the same place."""
 
+import cv2
 import numpy as np
 
-from edemap.comparison.schema import MAP_PIXELS, MAP_UM_PER_PIXEL
+from edemap.comparison.registration import Placement
+from edemap.comparison.registration.frames import Frame, moved, square
+from edemap.comparison.schema import CUTS_UM, MAP_PIXELS, MAP_UM_PER_PIXEL
 from edemap.measurement import height_maps, thickness_map
-from edemap.measurement.center import center_position
-from edemap.measurement.etdrs import strips
-from edemap.measurement.schema import Center
+from edemap.plot.view import key_bscan, retina_rows, view
+from edemap.redaction import redacted
 from edemap.result import Result
 
+_CUT_COLUMNS, _CUT_UM_PER_COLUMN = 480, 12.5
+_CUT_UM_PER_ROW = 5.0
+_ABOVE_UM, _BELOW_UM, _TALLEST_UM = 60, 160, 1800
 
-def aligned_maps(result: Result, center: Center | None) -> dict[str, np.ndarray]:
+
+def aligned_maps(result: Result, placement: Placement | None) -> dict[str, np.ndarray]:
     """A raster's thickness and heights as `Visit.maps`. Other scans have none."""
-    scan, thickness = result.scan, thickness_map(result)
-    if center is None or thickness is None or scan.spacing is None or scan.positions is None:
+    thickness = thickness_map(result)
+    if placement is None or thickness is None:
         return {}
-    if not (scan.oriented and scan.spacing.lateral):
-        return {}
-    offsets = (np.arange(MAP_PIXELS) - MAP_PIXELS // 2) * MAP_UM_PER_PIXEL
-    y = offsets + center_position(scan, center)
-    x = offsets / scan.spacing.lateral + center.column
-    positions = scan.positions
-    starts, ends = strips(positions)
-    scanned = ((y[:, None] >= starts) & (y[:, None] <= ends)).any(axis=1, keepdims=True)
-    columns = np.arange(thickness.shape[1])
-    inside = scanned & (x >= -0.5) & (x <= columns[-1] + 0.5)
-
-    def resampled(values: np.ndarray) -> np.ndarray:
-        across = np.array([np.interp(x, columns, line) for line in values])
-        down = np.array([np.interp(y, positions, line) for line in across.T]).T
-        return np.where(inside, down, np.nan).astype(np.float32)
-
+    frame, at = Frame(result.scan), moved(placement.to_scan, *square(MAP_PIXELS, MAP_UM_PER_PIXEL))
     maps = {"thickness": thickness, **height_maps(result)}
-    return {name: resampled(values) for name, values in maps.items()}
+    return {name: frame.sample(values, *at) for name, values in maps.items()}
+
+
+def aligned_cuts(
+    result: Result, placement: Placement | None
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """`Visit.cuts`. A cut is made of the nearest A-scans, levelled on Bruch's membrane.
+
+    So it shows the same tissue at each visit, however the eye was turned or tilted.
+    """
+    if placement is None:
+        index = key_bscan(result)
+        shown = view(result, index, retina_rows(result, index))
+        return [(shown.pixels.copy(), shown.labels.copy())]
+    frame = Frame(result.scan)
+    tallest = min(np.nanmax(result.rpe - result.ilm, initial=0) * frame.axial, _TALLEST_UM)
+    heights = np.arange(_BELOW_UM, -tallest - _ABOVE_UM, -_CUT_UM_PER_ROW)[::-1] / frame.axial
+    x = (np.arange(_CUT_COLUMNS) - (_CUT_COLUMNS - 1) / 2) * _CUT_UM_PER_COLUMN
+    rows, columns = result.panel
+    pixels, labels = redacted(result), result.labels[:, rows, columns]
+    cuts = []
+    for y in CUTS_UM:
+        at = moved(placement.to_scan, x, y)
+        bscan, column = (np.rint(index).astype(np.intp) for index in frame.indices(*at))
+        column = np.clip(column, columns.start, columns.stop - 1)
+        floor = np.where(frame.covers(*at), result.rpe[bscan, column] - rows.start, np.nan)
+        # One row of this map for each A-scan. What was not seen falls outside, and is black.
+        depths = np.nan_to_num(floor[:, None] + heights, nan=-9).astype(np.float32)
+        ascans = np.indices(depths.shape, np.float32)[0]
+        grey, marks = (
+            cv2.remap(volume[bscan, :, column - columns.start], depths, ascans, method).T.copy()
+            for volume, method in ((pixels, cv2.INTER_LINEAR), (labels, cv2.INTER_NEAREST))
+        )
+        cuts.append((grey, marks))
+    return cuts

@@ -2,59 +2,122 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 
+from edemap.comparison.registration import Match
 from edemap.comparison.schema import Visit
 from edemap.errors import UsageError
-from edemap.storage.record import ScanInfo
+from edemap.measurement.etdrs import CIRCLES
+from edemap.report.findings import FLAG_WORDS
+from edemap.storage.record import Record, ScanInfo
 
 # Heidelberg's µm per column follow the eye's focus, so one protocol varies by a few percent.
 _SAME_PROTOCOL = 0.05
 
 
-def refuse_mismatch(visits: Sequence[Visit]) -> None:
-    for one, other in combinations(visits, 2):
-        if one.folder.samefile(other.folder):
-            raise UsageError(f"{one.folder} is given twice")
-    eyes = {visit.record.scan.eye: visit.folder for visit in visits if visit.record.scan.eye}
+def refuse_mismatch(records: Sequence[tuple[Path, Record]]) -> None:
+    for (one, _), (other, _) in combinations(records, 2):
+        if one.samefile(other):
+            raise UsageError(f"{one} is given twice")
+    eyes = {record.scan.eye: folder for folder, record in records if record.scan.eye}
     if len(eyes) > 1:
         sides = " and ".join(f"{folder} is {eye}" for eye, folder in eyes.items())
         raise UsageError(f"cannot compare a left eye with a right eye: {sides}")
-    models = {visit.record.model.sha256: visit for visit in visits}
+    models = {
+        record.model.sha256: f"{folder} used {record.model.name} ({record.model.sha256[:8]})"
+        for folder, record in records
+    }
     if len(models) > 1:
-        used = " and ".join(
-            f"{visit.folder} used {visit.record.model.name} ({sha256[:8]})"
-            for sha256, visit in models.items()
-        )
+        used = " and ".join(models.values())
         raise UsageError(f"cannot compare results of different models: {used}; analyse again")
 
 
 def warnings(visits: Sequence[Visit]) -> Iterator[str]:
-    """Visits are numbered from 1, in the order of the comparison."""
-    scans = [visit.record.scan for visit in visits]
-    if not all(same_protocol(scans[0], scan) for scan in scans):
-        listed = "; ".join(f"visit {n}: {_protocol(scan)}" for n, scan in enumerate(scans, 1))
-        yield f"The scan protocols differ, which by itself changes fluid amounts ({listed})."
+    """What the reader of a comparison should know, the gravest first."""
 
     def which(test: Callable[[Visit], object]) -> str:
-        numbers = [str(number) for number, visit in enumerate(visits, 1) if test(visit)]
-        return f"visit{'s' * (len(numbers) > 1)} {', '.join(numbers)}" if numbers else ""
+        labels = [visit.label for visit in visits if test(visit)]
+        return f"visit{'s' * (len(labels) > 1)} {', '.join(labels)}" if labels else ""
 
+    for visit in visits:
+        if trouble := _registration_trouble(visit, visits):
+            yield f"Visit {visit.label} {trouble}."
+    if found := which(lambda visit: _repeats(visit, visits)):
+        yield f"The scan of {found} is the very same as that of an earlier visit."
+    if not all(same_protocol(visits[0].record.scan, visit.record.scan) for visit in visits):
+        listed = "; ".join(f"visit {each.label}: {_protocol(each.record.scan)}" for each in visits)
+        yield f"The scan protocols differ, which by itself changes fluid amounts ({listed})."
     if found := which(lambda visit: not visit.record.scan.eye):
         yield f"The eye is not recorded for {found}, so left against right cannot be ruled out."
     if found := which(lambda visit: not visit.date):
         yield f"There is no exam date for {found}, so the visits are in the order given."
     if found := which(lambda visit: "thickness" not in visit.maps):
         yield f"There is no aligned volume for {found}, and so no change map."
-    if found := which(lambda visit: visit.measurements.flags):
-        yield f"Some B-scans of {found} have quality flags."
+    if found := which(_central_flags):
+        yield f"B-scans at the centre of {found} have quality flags."
     if len({visit.record.corrected for visit in visits}) > 1:
         yield f"The labels were corrected for {which(lambda visit: visit.record.corrected)} only."
     if found := which(lambda visit: (at := visit.measurements.center) and at.method == "scan"):
         yield f"The grid of {found} is centred on the scan, not on the fovea."
+    if found := which(lambda visit: visit.placement and visit.placement.overruled):
+        yield f"The centre given for {found} lies elsewhere than an earlier one, which is used."
     if len({visit.record.edemap_version for visit in visits}) > 1:
-        yield "The visits were measured by different versions of edemap."
+        yield "The visits were analysed by different versions of edemap."
+
+
+def doubts(visit: Visit, visits: Sequence[Visit]) -> list[str]:
+    """Reasons to look at a visit before trusting its change, each reading on from "It"."""
+    first, flags = visits[0], ", ".join(_central_flags(visit))
+    found = {
+        _registration_trouble(visit, visits): True,
+        "is the very same scan as an earlier visit": _repeats(visit, visits),
+        "was analysed with another model than the first visit, so it has no change": (
+            visit.record.model.sha256 != first.record.model.sha256
+        ),
+        "has another scan protocol than the first visit": (
+            not same_protocol(first.record.scan, visit.record.scan)
+        ),
+        "was given another centre than an earlier visit, whose centre is used": (
+            visit.placement and visit.placement.overruled
+        ),
+        f"is flagged at the centre: {flags}": flags,
+    }
+    return [doubt for doubt, holds in found.items() if doubt and holds]
+
+
+def _registration_trouble(visit: Visit, visits: Sequence[Visit]) -> str:
+    if not (visit.placement and visit.placement.reason):
+        return ""
+    first = next(each for each in visits if each.placement)
+    if visit.shares_grid(first):
+        outcome = "It is compared on the centres that were given"
+    elif visit.match == Match.DIFFERENT_EYE:
+        outcome = "No change is given"
+    else:
+        outcome = "No change by sector is given"
+    return f"could not be registered to visit {first.label}: {visit.placement.reason}. {outcome}"
+
+
+def _repeats(visit: Visit, visits: Sequence[Visit]) -> bool:
+    return next(each for each in visits if each.checksum == visit.checksum) is not visit
+
+
+def _central_flags(visit: Visit) -> list[str]:
+    """The flags of the B-scans in the central subfield, unless a grader has passed the scan."""
+    scan, center, bscans = visit.record.scan, visit.measurements.center, visit.measurements.bscans
+    if center and scan.between_um:
+        reach = CIRCLES["1mm"] / scan.between_um
+        bscans = [each for index, each in enumerate(bscans) if abs(index - center.bscan) <= reach]
+    flags = [] if visit.record.review.done else [flag for each in bscans for flag in each.flags]
+    return [FLAG_WORDS[flag].lower() for flag in dict.fromkeys(flags)]
+
+
+def same_device(one: ScanInfo, other: ScanInfo) -> bool:
+    """As far as the files tell. The height of a row is a mark of the device."""
+    named = {one.device, other.device} - {None}
+    return len(named) < 2 and _close(_sizes(one)[:1], _sizes(other)[:1], _SAME_PROTOCOL)
 
 
 def same_pixels(one: ScanInfo, other: ScanInfo) -> bool:

@@ -1,26 +1,63 @@
-"""The page of a comparison: trends, change maps, each visit's maps and the table."""
+"""The page of a comparison: trends, the same cut at each visit, change maps and the tables."""
 
+import io
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+from PIL import Image
+
 from edemap.comparison import trend
-from edemap.comparison.schema import MAP_PIXELS, MAP_UM_PER_PIXEL, Change, Comparison
+from edemap.comparison.noise import shipped_limits
+from edemap.comparison.schema import (
+    CUTS_UM,
+    MAP_PIXELS,
+    MAP_UM_PER_PIXEL,
+    Change,
+    Comparison,
+    Visit,
+)
 from edemap.edema import TYPES
 from edemap.measurement.etdrs import ZONES
 from edemap.measurement.schema import Value, amount_name
-from edemap.plot import THUMBNAIL
+from edemap.plot.palettes import PAPERS
 from edemap.report import front
-from edemap.report.findings import EYES, UNITS, format_amount
-from edemap.report.pages import data_uri, write_page
+from edemap.report.findings import EYES, format_amount
+from edemap.report.pages import data_uri, format_number, picture_uri, write_page
+from edemap.scan import Pattern
 
 _OTHER_ROWS = {
     "fluid_nl": ("Fluid, CME and SRD", "nl"),
+    "macular_volume_mm3": ("Macular volume", "mm³"),
     "center_involved": ("Fluid in the central 1 mm", ""),
+    "dme_type": ("Type of DME", ""),
+    "cme_inl_nl": ("CME in the inner nuclear layer", "nl"),
+    "cme_outer_nl": ("CME in the outer retina", "nl"),
+    "ped_nl": ("Pigment epithelial detachment", "nl"),
     "cyst_count": ("Cysts", ""),
     "largest_cyst_nl": ("Largest cyst", "nl"),
     "largest_cyst_mm2": ("Largest cyst in section", "mm²"),
     "srd_height_um": ("SRD height", "µm"),
 }
+TITLES = {
+    "cst_um": ("Central subfield thickness", "µm"),
+    "central_thickness_um": ("Central thickness", "µm"),
+    **{amount_name(kind, "nl"): (kind, "nl") for kind in TYPES},
+    **{amount_name(kind, "mm2"): (kind, "mm²") for kind in TYPES},
+    **_OTHER_ROWS,
+}
+"""The words and the unit of each measurement that pages name."""
+
+
+@dataclass(frozen=True)
+class Heading:
+    """What a study knows of an eye, for its page."""
+
+    title: str
+    facts: Sequence[str] = ()
+    """The columns that the user chose to show."""
+    study_page: str | None = None
 
 
 @dataclass(frozen=True)
@@ -30,24 +67,40 @@ class _Row:
     change: Change
 
     def value(self, visit: int) -> str:
-        return self._written(self.change.values[visit])
+        return written(self.change.values[visit], self.unit)
 
     def gain(self, visit: int) -> str:
-        return self._written(self.change.since_first[visit], sign="+")
+        return written(self.change.since_first[visit], self.unit, sign="+")
 
-    def _written(self, value: Value | None, sign: str = "") -> str:
-        if isinstance(value, bool):
-            return "yes" if value else "no"
-        return format_amount(value, self.unit, sign)
+    def verdict(self, visit: int) -> str:
+        beyond, limit = self.change.beyond_noise[visit], self.change.noise[visit]
+        if beyond is None:
+            return ""
+        return f"{'beyond' if beyond else 'within'} noise of ±{written(limit, self.unit)}"
+
+    @property
+    def why_none(self) -> str:
+        """Why there is no change at the last visit."""
+        return self.change.reasons[-1] or "there is one visit so far"
 
 
-def write_comparison_page(comparison: Comparison, path: Path) -> None:
+def written(value: Value | None, unit: str, sign: str = "") -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, str):
+        return value
+    if unit == "mm³":
+        return format_number(value, 2, sign=sign)
+    return format_amount(value, unit, sign)
+
+
+def write_comparison_page(
+    comparison: Comparison, path: Path, heading: Heading | None = None
+) -> None:
     """Write the page. It needs no other file and no network."""
     visits, changes = comparison.visits, comparison.changes
-    dates = [visit.date for visit in visits]
     headline = _headline_rows(comparison)
-    side = MAP_PIXELS * MAP_UM_PER_PIXEL
-    frame = front.lay_out(-side / 2, -side / 2, side, side, comparison.eye)
+    frames = [_frame(visit, comparison) for visit in visits]
     sections = {
         name: [
             _Row(_zone_title(zone), "µm" if name == front.THICKNESS else "nl", changes[key])
@@ -56,51 +109,77 @@ def write_comparison_page(comparison: Comparison, path: Path) -> None:
         ]
         for name in (front.THICKNESS, *TYPES)
     }
-    others = [_Row(*_OTHER_ROWS[key], changes[key]) for key in _OTHER_ROWS if key in changes]
+    rows = [row for row in headline.values() if isinstance(row, _Row)]
+    totals = rows + [_Row(*TITLES[key], changes[key]) for key in _OTHER_ROWS if key in changes]
+    shown = [*totals, *(row for rows in sections.values() for row in rows)]
     write_page(
         "change.html",
         Path(path),
         comparison=comparison,
+        heading=heading or Heading(f"Change over {len(visits)} visits"),
         eye=EYES[comparison.eye],
-        thumbnails=[_thumbnail(visit.folder / THUMBNAIL) for visit in visits],
+        cuts=_cuts(visits),
+        cuts_um=CUTS_UM,
         headline=headline,
-        trends={name: trend.plot(row.change.values, dates) for name, row in headline.items()},
-        frame=frame,
-        change_maps=_change_maps(comparison, frame),
-        visit_maps=_visit_maps(comparison, frame),
-        totals=[*headline.values(), *others],
+        trends={
+            name: trend.plot(row.change, visits, from_zero=name != front.THICKNESS)
+            for name, row in headline.items()
+            if isinstance(row, _Row)
+        },
+        frames=frames,
+        change_maps=_change_maps(comparison, frames[0]),
+        visit_maps=_visit_maps(comparison, frames),
+        totals=totals,
         sections={name: rows for name, rows in sections.items() if rows},
-        reasons=dict.fromkeys(why for row in changes.values() for why in row.reasons if why),
+        reasons=dict.fromkeys(why for row in shown for why in row.change.reasons if why),
+        other_model=comparison.model.sha256 != shipped_limits().model_sha256,
     )
 
 
-def _thumbnail(path: Path) -> str | None:
-    return data_uri(path.read_bytes(), "image/jpeg") if path.is_file() else None
+def _frame(visit: Visit, comparison: Comparison) -> front.MapPlacement:
+    if not (visit.placement and visit.measurements.center):
+        return front.MapPlacement((0, 0, front.SIDE, front.SIDE))
+    side = MAP_PIXELS * MAP_UM_PER_PIXEL
+    first = next(each for each in comparison.visits if each.shares_grid(visit))
+    oriented = bool(first.record.scan.oriented)
+    return front.lay_out(-side / 2, -side / 2, side, side, comparison.eye, oriented)
 
 
-def _headline_rows(comparison: Comparison) -> dict[str, _Row]:
-    """Central thickness and each type, in the best measure that the most visits have."""
-    choices = {
-        front.THICKNESS: [
-            ("cst_um", "Central subfield thickness", "µm"),
-            ("central_thickness_um", "Central thickness", "µm"),
-        ],
-        **{
-            name: [(amount_name(name, key), name, unit) for key, unit in UNITS.items()]
-            for name in TYPES
-        },
+def _cuts(visits: Sequence[Visit]) -> list[list[tuple[str, str]]]:
+    """For each visit and cut, the `src` of its picture and of its labels. Cuts are equally tall."""
+    tallest = max((len(visit.cuts[0][0]) for visit in visits if visit.placement), default=0)
+
+    def pictures(visit: Visit, cut: tuple[np.ndarray, np.ndarray]) -> tuple[str, str]:
+        above = tallest - len(cut[0]) if visit.placement else 0
+        pixels, labels = (np.pad(part, ((above, 0), (0, 0))) for part in cut)
+        marks = Image.fromarray(labels)
+        marks.putpalette([0, 0, 0, *(level for kind in TYPES for level in PAPERS.colours[kind])])
+        file = io.BytesIO()
+        marks.save(file, "png", transparency=0, compress_level=2)
+        return picture_uri(pixels, quality=70), data_uri(file.getvalue(), "image/png")
+
+    return [[pictures(visit, cut) for cut in visit.cuts] for visit in visits]
+
+
+def headline_names(visit: Visit) -> dict[str, str]:
+    """The measurement that stands for thickness, and for each type."""
+    # A raster's amounts are volumes, and those of a single B-scan are areas.
+    lines = visit.record.scan.pattern != Pattern.RASTER
+    return {
+        front.THICKNESS: "central_thickness_um" if lines else "cst_um",
+        **{kind: amount_name(kind, "mm2" if lines else "nl") for kind in TYPES},
     }
-    rows = {}
-    for name, measures in choices.items():
-        known = [
-            _Row(title, unit, comparison.changes[key])
-            for key, title, unit in measures
-            if key in comparison.changes
-        ]
-        comparable = [row for row in known if set(row.change.since_first) != {None}]
-        if known:
-            rows[name] = (comparable or known)[0]
-    return rows
+
+
+def _headline_rows(comparison: Comparison) -> dict[str, _Row | str]:
+    """Central thickness and each type, or why it cannot be measured. Never a count of pixels."""
+    first = comparison.visits[0]
+    return {
+        name: _Row(*TITLES[key], comparison.changes[key])
+        if key in comparison.changes
+        else first.measurements.reasons[key]
+        for name, key in headline_names(first).items()
+    }
 
 
 def _zone_title(zone: str) -> str:
@@ -112,11 +191,13 @@ def _change_maps(
 ) -> dict[int, list[front.FrontMap]]:
     """The maps of each later visit against the first. A type keeps one scale throughout."""
     maps: dict[int, list[front.FrontMap]] = {}
+    rows = comparison.changes.values()
+    compared = {n for row in rows for n, gain in enumerate(row.since_first) if gain is not None}
     for name in (front.THICKNESS, *TYPES):
         gains = {
             visit: gain
             for visit in range(1, len(comparison.visits))
-            if (gain := comparison.change_map(name, visit)) is not None
+            if (gain := comparison.change_map(name, visit)) is not None and visit in compared
         }
         for visit, gain in gains.items():
             values = {key: row.since_first[visit] for key, row in comparison.changes.items()}
@@ -125,7 +206,9 @@ def _change_maps(
     return maps
 
 
-def _visit_maps(comparison: Comparison, frame: front.MapPlacement) -> list[list[front.FrontMap]]:
+def _visit_maps(
+    comparison: Comparison, frames: Sequence[front.MapPlacement]
+) -> list[list[front.FrontMap]]:
     """Each visit's own maps. A type keeps one scale throughout."""
     visits = comparison.visits
     return [
@@ -139,5 +222,5 @@ def _visit_maps(comparison: Comparison, frame: front.MapPlacement) -> list[list[
             )
             for name, heights in visit.maps.items()
         ]
-        for visit in visits
+        for visit, frame in zip(visits, frames, strict=True)
     ]

@@ -1,18 +1,21 @@
 """From result folders to their comparison."""
 
-from collections.abc import Iterable, Sequence
+import datetime
+import zlib
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from edemap.comparison import checks
-from edemap.comparison.alignment import aligned_maps
+from edemap.comparison.alignment import aligned_cuts, aligned_maps
+from edemap.comparison.changes import changes_of
 from edemap.comparison.files import write_comparison
-from edemap.comparison.schema import Change, Comparison, Visit
+from edemap.comparison.registration import Placement, Sighting, place
+from edemap.comparison.schema import Appointment, Comparison, Visit
 from edemap.errors import UsageError
-from edemap.measurement import NAMES
-from edemap.measurement.schema import rounded
-from edemap.storage.folder import open_result
-
-_OTHER_PIXELS = "the visits differ in pixel size, so counts of pixels do not compare"
+from edemap.measurement.quantities import measure_around
+from edemap.result import ReviewState
+from edemap.storage.folder import open_result, result_folder
+from edemap.storage.record import read_record
 
 
 def compare(folders: Iterable[str | Path], output: str | Path | None = None) -> Comparison:
@@ -22,49 +25,90 @@ def compare(folders: Iterable[str | Path], output: str | Path | None = None) -> 
     """
     paths = [] if isinstance(folders, str | Path) else list(map(Path, folders))
     if len(paths) < 2:
-        raise UsageError("comparing needs the result folders of two or more visits")
-    visits = list(map(_visit, paths))
-    checks.refuse_mismatch(visits)
-    if all(visit.date for visit in visits):
-        visits.sort(key=lambda visit: str(visit.date))
-    eyes = [visit.record.scan.eye for visit in visits]
-    changes = {name: _change(name, visits) for name in NAMES if not name.startswith("coverage")}
-    comparison = Comparison(
-        visits=tuple(visits),
-        eye=eyes[0] if all(eyes) else None,
-        model=visits[0].record.model,
-        changes={name: row for name, row in changes.items() if set(row.values) != {None}},
-        warnings=tuple(checks.warnings(visits)),
-    )
+        raise UsageError(
+            "comparing needs the result folders of two or more visits; "
+            "for a whole output folder there is compare_study"
+        )
+    records = [(folder, read_record(folder)) for folder in map(result_folder, paths)]
+    rejected = {f: r for f, r in records if r.review.state == ReviewState.REJECTED}
+    kept = [(folder, record) for folder, record in records if folder not in rejected]
+    if len(kept) < 2:
+        raise UsageError(f"{next(iter(rejected))} was rejected, which leaves nothing to compare")
+    checks.refuse_mismatch(kept)
+    appointments = [Appointment(folder, date=record.scan.date) for folder, record in kept]
+    left_out = [
+        f"{record.scan.shown_source or folder.name} was rejected, and is left out."
+        for folder, record in rejected.items()
+    ]
+    comparison = follow(in_order(appointments, lambda each: each.date), warnings=left_out)
     if output is not None:
         write_comparison(comparison, Path(output))
     return comparison
 
 
-def _visit(path: Path) -> Visit:
-    folder, record, result = open_result(path)
-    return Visit(folder, record, aligned_maps(result, record.measurements.center))
+def in_order[T](
+    visits: Sequence[T],
+    date: Callable[[T], datetime.date | None],
+    counts: Callable[[T], bool] = lambda _: True,
+) -> list[T]:
+    """By date if each visit that `counts` has one; the others keep their places. Else as given."""
+    if not all(date(visit) for visit in visits if counts(visit)):
+        return list(visits)
+    dated = iter(sorted(filter(date, visits), key=lambda visit: str(date(visit))))
+    return [next(dated) if date(visit) else visit for visit in visits]
 
 
-def _change(name: str, visits: Sequence[Visit]) -> Change:
-    reasons = [visit.measurements.reasons.get(name, "") for visit in visits]
+def follow(
+    appointments: Sequence[Appointment],
+    sightings: Sequence[Sighting | None] | None = None,
+    *,
+    no_first: str = "",
+    warnings: Iterable[str] = (),
+) -> Comparison:
+    """Register visits that are in order, and measure them on one grid.
 
-    def gain(index: int, since: int) -> float | None:
-        later, earlier = (visits[at].measurements[name] for at in (index, since))
-        if index == 0 or later is None or isinstance(later, bool | str):
-            return None
-        if earlier is None or isinstance(earlier, str):
-            reasons[index] = f"visit {since + 1} has no value"
-            return None
-        scans = visits[index].record.scan, visits[since].record.scan
-        if name.endswith("_px") and not checks.same_pixels(*scans):
-            reasons[index] = _OTHER_PIXELS
-            return None
-        return rounded(later - earlier)
+    Each result is read twice, to find the grid and to measure, so that memory holds one at a time.
+    """
+    placements = place(sightings or [sight(each.folder) for each in appointments])
+    several = len({each.grid for each in placements if each}) > 1
+    visits = [
+        _visit(appointment, str(number), placement, several)
+        for number, (appointment, placement) in enumerate(
+            zip(appointments, placements, strict=True), 1
+        )
+    ]
+    eyes = [visit.record.scan.eye for visit in visits]
+    return Comparison(
+        visits=tuple(visits),
+        eye=eyes[0] if all(eyes) else None,
+        model=visits[0].record.model,
+        changes=changes_of(visits, no_first),
+        warnings=(*warnings, *checks.warnings(visits)),
+    )
 
-    return Change(
-        values=tuple(visit.measurements[name] for visit in visits),
-        since_first=tuple(gain(index, 0) for index in range(len(visits))),
-        since_previous=tuple(gain(index, index - 1) for index in range(len(visits))),
-        reasons=tuple(reasons),
+
+def sight(folder: Path) -> Sighting | None:
+    _, record, result = open_result(folder)
+    return Sighting.of(result, record.measurements.center)
+
+
+def _visit(
+    appointment: Appointment, number: str, placement: Placement | None, several_grids: bool
+) -> Visit:
+    folder, record, result = open_result(appointment.folder)
+    on_grid: frozenset[str] = frozenset()
+    if placement:
+        record.measurements = measure_around(result, [placement.center])
+        if several_grids:
+            on_grid = frozenset(measure_around(result, [None]).reasons)
+    return Visit(
+        folder=folder,
+        label=appointment.label or number,
+        date=appointment.date,
+        record=record,
+        placement=placement,
+        maps=aligned_maps(result, placement),
+        cuts=aligned_cuts(result, placement),
+        on_grid=on_grid,
+        checksum=zlib.crc32(result.scan.pixels.tobytes()),
     )

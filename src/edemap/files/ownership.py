@@ -56,16 +56,20 @@ def claim(folder: Path, receipt: str, names: Iterable[str | Path]) -> None:
 
 
 @contextmanager
-def own_draft(folder: Path, receipt: str) -> Iterator[Path]:
+def own_draft(folder: Path, receipt: str, whole: Iterable[str] = ()) -> Iterator[Path]:
     """As `draft_in`, but it replaces only what such a draft wrote and nobody has changed.
 
-    `receipt` names the hidden file in `folder` that lists the SHA-256 of each of those.
+    `receipt` names the hidden file in `folder` that lists the SHA-256 of each of those. In the
+    subfolders that are written `whole`, those that the draft no longer has are removed.
     """
     with draft_in(folder) as draft:
         yield draft
         files = files_in(draft)
         claim(folder, receipt, (file.relative_to(draft) for file in files))
         written = {*_listed(folder / receipt), *map(_sha256, files)}
+        for file in (file for name in whole for file in files_in(folder / name)):
+            if not (draft / file.relative_to(folder)).exists() and _sha256(file) in written:
+                file.unlink()
         with draft_of(folder / receipt) as listing:
             listing.write_text("\n".join(sorted(map(bytes.hex, written))))
 

@@ -103,10 +103,15 @@ def read_study_list(path: Path, defaults: Declared) -> list[ListRow]:
     return list(rows.values())
 
 
+def column_names(titles: str | Iterable[str]) -> list[str]:
+    """Columns of the list, from how the user types them to how the tables spell them."""
+    words = titles.split(",") if isinstance(titles, str) else titles
+    return [name if name in OWN else _carried(name) for name in map(_column, words) if name]
+
+
 def shown_names(names: str | Iterable[str], rows: list[ListRow]) -> list[str]:
     """Check the columns that the user wants on pages."""
-    words = names.split(",") if isinstance(names, str) else names
-    wanted = [_carried(name) for name in map(_column, words) if name and name not in OWN]
+    wanted = [name for name in column_names(names) if name not in OWN]
     known = [name for name in (rows[0].cells if rows else ()) if name not in COLUMNS]
     if unknown := [name for name in wanted if name not in known]:
         raise UsageError(f"no study list has a column {unknown[0]} to show")
