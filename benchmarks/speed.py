@@ -129,6 +129,7 @@ def commands(files: dict[str, Path], fresh: Iterator[Path]) -> dict[tuple[str, s
         ("analyze", LARGE): analyze(LARGE),
         ("analyze --model texture", BSCAN): analyze(BSCAN, "--model=texture"),
         ("analyze --export nifti", VOLUME): analyze(VOLUME, "--export=nifti"),
+        ("demo --no-study", ""): command("demo", "--no-study", "-o", next(fresh)),
         ("demo", ""): command("demo", "-o", next(fresh)),
         ("info", LARGE): command("info", files[LARGE]),
     }
