@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from cohort_files import results, snapshot, summary
 from PIL import Image
 
 import edemap
@@ -117,6 +118,49 @@ def test_results_of_format_1_still_open(name, labels, tmp_path):
     assert {key: corrected.measurements[key] for key in numbers} == pytest.approx(numbers, rel=0.01)
     comparison = edemap.compare([STORED / name, copy], tmp_path / "change")
     assert comparison.changes["cme_px"].since_first == (None, 0)
+
+
+@pytest.fixture
+def corrected(tmp_path):
+    """A run of 0.2.0 on one picture, corrected twice, less its pages. Never write it again."""
+    return shutil.copytree(STORED / "corrected", tmp_path / "study")
+
+
+def srd_by_step(review):
+    steps = range(len(review.steps) + 1)
+    return [np.count_nonzero(review.result_at(step).labels == 3) for step in steps]
+
+
+def test_corrections_of_format_1_are_a_history(corrected):
+    folder = corrected / "output/a"
+    before, model = snapshot(folder), edemap.read_record(folder / "original").measurements
+    review = edemap.Review(folder)
+    assert srd_by_step(review) == [model["srd_px"], 50, 70] and snapshot(folder) == before
+    assert (review.record.review.state, review.record.measurements.center.column) == (
+        "corrected",
+        60,
+    )
+    assert edemap.correct(folder, restore=0).measurements["cme_px"] == model["cme_px"]
+    assert edemap.correct(folder, restore=2).measurements.center.column == 60
+    shutil.rmtree(folder / "original")
+    assert srd_by_step(edemap.Review(folder)) == [model["srd_px"], 50, 70, model["srd_px"], 70]
+
+
+def test_a_correction_of_format_1_outlasts_its_original(corrected):
+    shutil.rmtree(corrected / "output/a/original")
+    shutil.rmtree(corrected / "output/a/correction-1")
+    assert edemap.correct(corrected / "output/a", center="scan").measurements["srd_px"] == 70
+    with pytest.raises(UsageError, match="model's result is gone"):
+        edemap.correct(corrected / "output/a", restore=0)
+
+
+def test_a_correction_of_format_1_outlasts_an_upgrade_a_move_and_a_spacing(corrected):
+    output = corrected / "output"
+    (folder,) = edemap.analyze_cohort(corrected / "inputs", output, spacing=(12, 47)).folders
+    (row,) = summary(output)
+    assert (row["review"], row["center_column"]) == ("corrected", "60.0")
+    assert float(row["srd_mm2"]) == pytest.approx(70 * 12 * 47e-6)
+    assert srd_by_step(edemap.Review(folder))[1:] == [50, 70, 70] and results(output) == ["a"]
 
 
 @pytest.mark.parametrize(
