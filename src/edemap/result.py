@@ -57,6 +57,11 @@ class ReviewStatus:
     step: int = 0
     """The number of steps in its history."""
 
+    def __str__(self) -> str:
+        """Such as "accepted 2026-03-15 by Ann". The name is last, where exports may cut it."""
+        words = self.state, self.at and f"{self.at:%Y-%m-%d}", self.by and f"by {self.by}"
+        return " ".join(filter(None, words))
+
 
 @dataclass(frozen=True, eq=False)
 class Result(Traced):

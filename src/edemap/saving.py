@@ -17,6 +17,7 @@ from edemap.files.drafts import draft_folder, draft_in
 from edemap.files.ownership import Fingerprint
 from edemap.measurement import measure
 from edemap.plot import THUMBNAIL, write_figure, write_thumbnail
+from edemap.readers import files_of
 from edemap.report.scan_page import write_report
 from edemap.result import Result, Status
 from edemap.runtime import thread_count
@@ -120,8 +121,18 @@ def rewrite(stored: ResultFolder, record: Record, title: Title | None = None) ->
     if source:
         result = replace(result, scan=replace(result.scan, source=Path(source)))
     with draft_folder(folder) as draft:
-        write_derived(result, record, draft, [*record.exports, *record.skipped_exports])
-        if stored.model_result.status == Status.OK and (record.corrected or stored.has_own_arrays):
+        wanted = [*record.exports, *record.skipped_exports]
+        # A DICOM export refers to its source, which may be gone or hold another scan by now.
+        cut_off = "dicom" in record.exports and receipt and not _is_unchanged(receipt)
+        write_derived(result, record, draft, [n for n in wanted if not (cut_off and n == "dicom")])
+        changed = record.corrected or stored.has_own_arrays
+        if "dicom" in stored.record.exports and "dicom" not in record.exports:
+            if changed:
+                record.skipped_exports["dicom"] = "its source is no longer where it was analysed"
+            else:
+                record.skipped_exports.pop("dicom", None)
+                record.exports["dicom"] = stored.record.exports["dicom"]
+        if changed and stored.model_result.status == Status.OK:
             write_arrays(result, draft)
         with locked(folder):
             if read_record(folder) != stored.record:
@@ -131,20 +142,28 @@ def rewrite(stored: ResultFolder, record: Record, title: Title | None = None) ->
             stored.keep_history()
             written = [file.name for file in draft.iterdir()]
             exported = set().union(*stored.record.exports.values())
+            outdated = exported.difference(*record.exports.values())
             for path in edited_images(stored):
                 _keep(path)
             for name in written:
                 (draft / name).replace(folder / name)
-            for name in exported.difference(written):
+            for name in outdated.difference(written):
                 (folder / name).unlink(missing_ok=True)
             write_record(record, folder, sync=True)
             if receipt := Receipt.load(folder):
-                for name in exported:
+                for name in outdated:
                     receipt.files.pop(name, None)
                 receipt.files |= {n: Fingerprint.of([folder / n]) for n in (*written, RECORD)}
                 receipt.title = title or receipt.title
                 receipt.save(folder)
     return True
+
+
+def _is_unchanged(receipt: Receipt) -> bool:
+    try:
+        return receipt.content.matches(files_of(Path(receipt.source)))
+    except OSError:
+        return False
 
 
 def edited_images(stored: ResultFolder) -> list[Path]:

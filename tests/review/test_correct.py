@@ -2,6 +2,7 @@ import csv
 from dataclasses import replace
 
 import numpy as np
+import pydicom
 import pytest
 import scan_files
 import SimpleITK
@@ -157,3 +158,15 @@ def test_the_command_updates_the_summary_and_a_rerun_keeps_the_correction(tmp_pa
     assert run(*analyze)[0][0] == "false"
     assert run("correct", tmp_path / "out/a", tmp_path / "edited.png") == [("true", "248")]
     assert run(*analyze) == [("true", "248")]
+
+
+def test_exports_say_who_reviewed_them_and_outlast_their_source_while_true(small, tmp_path):
+    source = scan_files.WRITERS["DICOM"](small.result.scan, tmp_path)
+    folder, result = tmp_path / "scan", replace(small.result, scan=edemap.read(source))
+    edemap.save(result, folder, center="scan", exports="dicom")
+    said = f"accepted {edemap.correct(folder, grader='Zoë').review.at:%Y-%m-%d} by Zo?"
+    assert pydicom.dcmread(folder / "segmentation.dcm").ContentDescription == said
+    assert SimpleITK.ReadImage(folder / "labels.nii.gz").GetMetaData("descrip").endswith(said)
+    source.unlink()
+    assert "dicom" in edemap.correct(folder, grader="Ann").exports
+    assert (folder / "measurements.dcm").exists()

@@ -21,7 +21,7 @@ def write_labels(result: Result, folder: Path) -> None:
     if path.suffix == ".png":
         path.write_bytes(cv2.imencode(".png", result.labels[0])[1].tobytes())
     else:
-        nifti.write_labels(result.labels, result.scan, path)
+        nifti.write_labels(result.labels, result.scan, path, result.review)
 
 
 def is_nifti(path: Path) -> bool:

@@ -22,8 +22,9 @@ _EVEN = 0.05
 """How far a B-scan may lie from an even grid, as a share of the distance between two."""
 
 
-def write_labels(labels: np.ndarray, scan: Scan, path: Path) -> None:
-    _write(labels, scan, path, intent="label")
+def write_labels(labels: np.ndarray, scan: Scan, path: Path, review: object = "") -> None:
+    """`review` goes into the header's description."""
+    _write(labels, scan, path, intent="label", remark=str(review))
 
 
 def export(result: Result, _measurements: Measurements, folder: Path) -> None:
@@ -32,9 +33,9 @@ def export(result: Result, _measurements: Measurements, folder: Path) -> None:
     image[:, *result.panel] = redacted(result)
     # Speckle hardly compresses, and trying takes longer than all the rest.
     _write(image, result.scan, folder / "image.nii.gz", level=0)
-    write_labels(result.labels, result.scan, folder / "labels.nii.gz")
+    write_labels(result.labels, result.scan, folder / "labels.nii.gz", result.review)
     if result.has_layers:
-        write_labels(layer_map(result), result.scan, folder / "layers.nii.gz")
+        write_labels(layer_map(result), result.scan, folder / "layers.nii.gz", result.review)
     if result.corrected:  # The model's confidence does not describe edited labels.
         return
     for name, confidence in result.confidence.items():
@@ -102,6 +103,7 @@ def _write(
     slope: float = 1,
     intent: str = "none",
     level: int = 1,
+    remark: str = "",
 ) -> None:
     from nibabel import Nifti1Header
 
@@ -115,7 +117,9 @@ def _write(
     header.set_sform(grid.affine, "scanner")
     header.set_slope_inter(slope, 0)
     header.set_intent(intent)
-    header["descrip"] = f"edemap {scan.eye or ''}".strip()
+    header["descrip"] = " ".join(filter(None, ["edemap", scan.eye, remark])).encode(
+        "ascii", "replace"
+    )[:79]
     with gzip.GzipFile(path, "wb", compresslevel=level, mtime=0) as file:
         header.write_to(file)
         for plane in voxels.T:

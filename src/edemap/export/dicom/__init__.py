@@ -1,5 +1,6 @@
 """DICOM exports. They keep the patient and study of their source, which links them to it."""
 
+import re
 from pathlib import Path
 
 import highdicom
@@ -53,6 +54,8 @@ def export(result: Result, measurements: Measurements, folder: Path) -> None:
             raise UsageError(
                 "the DICOM file's header is not valid enough to derive from; dciodvfy shows why"
             ) from None
+        review = re.sub(r"[^ -\[\]-~]", "?", str(result.review))[:64]
+        segmentation.ContentDescription = report.CompletionFlagDescription = review
         for name, derived in {"segmentation": segmentation, "measurements": report}.items():
             _keep_character_set(derived, instances[0])
             derived.save_as(folder / f"{name}.dcm")

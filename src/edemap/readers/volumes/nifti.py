@@ -28,7 +28,7 @@ def read(path: Path) -> Iterator[Series]:
     with open_volume(path) as (image, shape, affine):
         grid, angle = grid_of(shape, affine)
         scan = scan_of(np.asanyarray(image.dataobj).reshape(shape), grid, angle)
-    eye = re.fullmatch(rb"edemap (O[DS])", image.header["descrip"].item())
+    eye = re.match(rb"edemap (O[DS])\b", image.header["descrip"].item())
     yield replace(scan, eye=eye_of(eye[1].decode())) if eye and isinstance(scan, Scan) else scan
 
 
