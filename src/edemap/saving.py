@@ -13,6 +13,7 @@ import numpy as np
 from edemap.errors import ReadError, UsageError
 from edemap.export.labels import read_labels, write_labels
 from edemap.export.layer_map import layer_map
+from edemap.export.tables import write_csv
 from edemap.files.drafts import draft_folder, draft_in
 from edemap.files.ownership import Fingerprint
 from edemap.measurement import measure
@@ -23,10 +24,18 @@ from edemap.result import Result, Status
 from edemap.runtime import thread_count
 from edemap.storage.arrays import ARRAYS, write_arrays
 from edemap.storage.folder import ResultFolder, locked
+from edemap.storage.layer_table import LAYER_TABLE, SCAN_COLUMNS, ZONE_COLUMNS, layer_rows, zones_of
 from edemap.storage.receipts import Receipt, Title
-from edemap.storage.record import RECORD, Record, make_record, read_record, write_record
+from edemap.storage.record import (
+    RECORD,
+    Record,
+    make_record,
+    read_record,
+    summary_row,
+    write_record,
+)
 
-FILES = (RECORD, ARRAYS, "report.html", "maps.png", THUMBNAIL)
+FILES = (RECORD, ARRAYS, "report.html", "maps.png", THUMBNAIL, LAYER_TABLE)
 """What a result folder holds, beside its labels and exports."""
 
 # Each module has `export(result, measurements, folder)`, which raises UsageError, before it writes
@@ -93,6 +102,9 @@ def write_derived(
     ]
     with ThreadPoolExecutor(thread_count()) as pool:
         list(pool.map(lambda task: task(), tasks))
+    if zones := zones_of(record):
+        scan = summary_row(record) | record.caption
+        write_csv(layer_rows(scan, zones), folder / LAYER_TABLE, (*SCAN_COLUMNS[1:], *ZONE_COLUMNS))
     record.exports, record.skipped_exports, record.files_step = {}, {}, record.review.step
     for name in names:
         before = set(folder.iterdir())

@@ -59,6 +59,19 @@ def test_nested_folders_with_equal_names_and_litter(run, tmp_path, out):
     assert [row["name"] for row in summary(out)] == ["ann_scan", "bob_scan_bmp", "bob_scan_png"]
 
 
+def test_no_page_shows_a_folder_above_the_input(run, tmp_path):
+    scans, out = tmp_path / "Jane Doe/scans", tmp_path / "Jane Doe/out"
+    for number, name in enumerate(["a.png", "gap/1.png", "gap/2.png", "gap/5.png", "cut/1.png"]):
+        picture(scans / name, number % 2)
+    (scans / "cut/2.png").write_bytes((scans / "a.png").read_bytes()[:500])
+    (scans / "notes.sdb").write_text("notes")
+    (scans.parent / "list.csv").write_text("path\nscans/a.png\ngone.vol\nscans/gap\nscans/cut\n")
+    for inputs, stack in [(scans, True), (scans, False), (scans.parent / "list.csv", False)]:
+        assert run(inputs, out, stack=stack).failed
+        assert not [p for p in out.rglob("*.html") if "Jane" in p.read_text(encoding="utf-8")]
+    assert "notes.sdb" in (out / "passed-over.csv").read_text(encoding="utf-8")
+
+
 @pytest.mark.parametrize("inside", ["results", "."])
 def test_results_inside_the_input_are_not_read_as_scans(run, analysed, scans, inside):
     run(scans, scans / inside)

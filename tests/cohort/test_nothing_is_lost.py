@@ -57,12 +57,13 @@ def test_a_correction_is_measured_again_with_new_options(run, scans, out):
 def test_an_accepted_result_outlasts_another_model_which_is_then_step_0(run, scans, out):
     run(scans)
     accepted = edemap.correct(out / "a", grader="Ann")
+    kept = accepted.measurements.values | {"expected_error": None}
     run(scans, model="texture", overlap=40)
     review = Review(out / "a")
-    assert review.record.measurements.values == accepted.measurements.values
+    assert review.record.measurements.values == kept
     assert (review.record.model, review.record.review.state) == (accepted.model, "accepted")
     assert review.restore(0, by="Ann").model.engine == "texture"
-    assert review.restore(1, by="Ann").measurements.values == accepted.measurements.values
+    assert review.restore(1, by="Ann").measurements.values == kept
 
 
 def test_each_reading_follows_its_bscans_when_the_order_is_declared(run, stack, out):

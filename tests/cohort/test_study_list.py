@@ -2,6 +2,7 @@ import datetime
 from dataclasses import replace
 
 import openpyxl
+import pandas as pd
 import pytest
 import scan_files
 from cohort_files import picture, small_scan, summary
@@ -9,13 +10,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import edemap
-from edemap import Eye
+from benchmarks._phantom import result_of
+from edemap import Eye, analysis, simulate
 from edemap.cli import main
 from edemap.cohort.listing.dates import read_dates
 from edemap.cohort.listing.involvement import by_thickness
 from edemap.cohort.listing.reading import read_study_list
 from edemap.cohort.rows import extra_columns, read_rows, shown_columns
 from edemap.errors import UsageError
+from edemap.measurement.etdrs import ZONES
 from edemap.readers import Declared
 
 CLEAN = """path,patient,eye,visit,date,axial_um,lateral_um,arm,name
@@ -94,6 +97,46 @@ def test_rows_pick_their_series_from_one_file(run, tmp_path, out):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8-sig", "utf-16"])
 def test_a_list_as_people_save_it(tmp_path, encoding):
     assert meaning(listed(tmp_path, CLEAN)) == meaning(listed(tmp_path, AS_SAVED, encoding))
+
+
+def test_cells_that_look_alike_are_alike(tmp_path):
+    text = CLEAN.replace("week 4", "week\xa04\u200b").replace("OD", "\uff2f\uff24")
+    text = text.replace("47", "\uff14\uff17")
+    assert meaning(listed(tmp_path, CLEAN)) == meaning(listed(tmp_path, text))
+    source = picture(tmp_path / "9.30\u202fAM.png")
+    assert meaning(listed(tmp_path, f"path\n{source.name}"))[0][0] == source
+
+
+def test_the_layer_table_has_each_raster_and_follows_a_correction(run, scans, out, monkeypatch):
+    eye = simulate.volume(3, shape=(25, 160, 128))
+    traced = replace(result_of(eye.scan, eye.labels, eye.ilm, eye.rpe), boundaries=eye.boundaries)
+    analyze = analysis.analyze
+    monkeypatch.setattr(
+        analysis, "analyze", lambda scan, model: traced if scan.spacing else analyze(scan, model)
+    )
+    volume = scan_files.write_vol(eye.scan, scans / "eye.vol")
+    run(listed(scans, "path,patient,arm\na.png,1,x\neye.vol,007,sham\n"), center="scan")
+
+    def zones(folder):
+        table = pd.read_csv(folder / "layers.csv", dtype={"patient": str}, index_col="zone")
+        assert list(table.index) == list(ZONES) and set(table.patient) == {"007"}
+        return table
+
+    before = zones(out)
+    assert before.filter(like="_um").loc["1mm"].sum() == pytest.approx(
+        float(summary(out)[1]["cst_um"]), abs=0.1
+    )
+    assert set(before.arm) == {"sham"} and not (out / "a/layers.csv").exists()
+    edemap.correct(out / "eye", lines={"ILM": eye.ilm - 2})
+    after = zones(out)
+    assert (after.rnfl_um - before.rnfl_um)["1mm"] == pytest.approx(
+        2 * eye.scan.spacing.axial, 0.01
+    )
+    assert after.drop(columns=["name", "arm"]).equals(zones(out / "eye"))
+    assert set(after.review) == {"corrected"}
+    volume.unlink()
+    run(listed(scans, "path\na.png\n"))
+    assert not (out / "layers.csv").exists()
 
 
 def test_a_workbook_reads_as_it_shows(tmp_path):

@@ -195,6 +195,17 @@ def test_files_follow_later_and_spare_labels_that_were_edited_in_place(layered, 
     assert np.array_equal(open_result(folder)[2].labels, layered.labels)
 
 
+def test_whether_the_centre_was_seen_follows_the_lines(layered, tmp_path):
+    dry = replace(layered, labels=np.zeros(SHAPE, np.uint8), disc=None)
+    edemap.save(dry, tmp_path / "dry", center="scan")
+    review, shadowed = Review(tmp_path / "dry"), layered.ilm.copy()
+    shadowed[:, 50:80] = np.nan
+    edit = Edit(lines={bscan: {"ILM": rows} for bscan, rows in enumerate(shadowed)})
+    record = review.apply(edit, by="Ann")
+    assert "center_hidden" in record.measurements.flags and record.measurements["dme_type"] is None
+    assert review.restore(0, by="Ann").measurements["cme_px"] == 0
+
+
 def test_the_layer_map_gives_the_lines_back_within_half_a_pixel(layered):
     for name, rows in lines_of(layer_map(layered)).items():
         np.testing.assert_allclose(rows, layered.boundaries[name], atol=0.5)

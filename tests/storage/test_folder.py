@@ -36,7 +36,7 @@ def one_bscan(phantom, **scan):
 def test_a_volume_comes_back_as_it_was_saved(small, tmp_path):
     record = edemap.save(small.result, tmp_path / "new" / "scan", center=small.center)
     folder, again, result = open_result(tmp_path / "new")
-    assert names(folder) == ALWAYS | {"labels.nii.gz", "arrays.npz"}
+    assert names(folder) == ALWAYS | {"labels.nii.gz", "arrays.npz", "layers.csv"}
     assert again == record
     assert np.array_equal(result.labels, small.result.labels)
     assert np.array_equal(result.scan.pixels, small.result.scan.pixels)
@@ -77,7 +77,7 @@ def test_the_summary_has_the_promised_columns_and_says_what_is_missing(small, tm
     promised = {"source", "status", "reason", "cme_px", "drt_px", "srd_px", "cme_nl", "srd_nl"}
     assert promised | {"cst_um"} | {f"thickness_um_{sector}" for sector in SECTORS} <= set(row)
     assert tuple(row) == tuple(failed_row(Path("a"), "why")) == COLUMNS
-    assert row["not_measured"].endswith("(give --eye)")
+    assert "(give --eye)" in row["not_measured"]
 
 
 def test_the_manual_explains_every_column():

@@ -1,7 +1,7 @@
 """summary.csv, index.html and the other tables. Rows are streamed, so memory stays nearly flat."""
 
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -12,6 +12,7 @@ from edemap.export.tables import write_csv
 from edemap.report.index import write_index
 from edemap.result import Status
 from edemap.saving import refresh_result
+from edemap.storage.layer_table import LAYER_TABLE, SCAN_COLUMNS, ZONE_COLUMNS, layer_rows
 from edemap.storage.record import COLUMNS, SUMMARY
 
 _LEADING = COLUMNS.index("visit") + 1
@@ -19,7 +20,7 @@ _LEADING = COLUMNS.index("visit") + 1
 
 @dataclass
 class Tally:
-    """What the rows of a summary hold. All but `earlier` and `models` are of the latest run."""
+    """What the rows of a summary hold. Those before `earlier` are of the latest run alone."""
 
     statuses: Counter[Status] = field(default_factory=Counter)
     kept: int = 0
@@ -35,11 +36,13 @@ class Tally:
     earlier: int = 0
     """Rows of other sources."""
     models: set[str] = field(default_factory=set)
+    rasters: int = 0
 
     def count(self, line: Line, latest: bool) -> None:
         row, digest = line.row, line.digest
         if digest:
             self.models.add(f"{row['model']} ({row['model_sha256'][:8]})")
+            self.rasters += bool(digest.zones)
         if not latest:
             self.earlier += 1
             return
@@ -80,14 +83,29 @@ def write_overview(store: Store, latest: Container[str] = ()) -> Tally:
     ]
     write_index((line.row for line in rows), store.staging / INDEX, passed_over)
     rows.save()
-    if passed_over:
-        write_csv(passed_over, store.staging / PASSED_OVER)
-        store.put(store.staging / PASSED_OVER)
-    else:
-        store.withdraw(PASSED_OVER)
+    _put_unless_empty(store, PASSED_OVER, passed_over)
+    zones = (
+        each for line in rows if line.digest for each in layer_rows(line.row, line.digest.zones)
+    )
+    extra = [name for name in books.extra_columns if name not in ZONE_COLUMNS]
+    columns = (*SCAN_COLUMNS, *extra, *ZONE_COLUMNS)
+    _put_unless_empty(store, LAYER_TABLE, zones if tally.rasters else None, columns)
     store.put(store.staging / INDEX)
     store.put(store.staging / SUMMARY)  # Last, so that it marks a finished run.
     if books.unfinished:
         books.unfinished = False
         store.save_books()
     return tally
+
+
+def _put_unless_empty(
+    store: Store,
+    name: str,
+    rows: Iterable[Mapping[str, object]] | None,
+    columns: Sequence[str] | None = None,
+) -> None:
+    if rows:
+        write_csv(rows, store.staging / name, columns)
+        store.put(store.staging / name)
+    else:
+        store.withdraw(name)

@@ -14,12 +14,13 @@ from edemap.cohort.state import Books, Entry, Listed
 from edemap.errors import ReadError, UsageError
 from edemap.files.drafts import draft_of
 from edemap.storage.folder import HIDDEN
+from edemap.storage.layer_table import ZONE_COLUMNS, Zones, zones_of
 from edemap.storage.receipts import Note
 from edemap.storage.record import COLUMNS, RECORD, failed_row, read_record, summary_row
 
 Row = dict[str, Any]
 _CACHE = f"{HIDDEN}/rows.jsonl"
-_CACHE_HEAD = json.dumps([__version__, *COLUMNS]) + "\n"
+_CACHE_HEAD = json.dumps([__version__, *COLUMNS, *ZONE_COLUMNS]) + "\n"
 
 
 class Digest(NamedTuple):
@@ -32,6 +33,7 @@ class Digest(NamedTuple):
     notes: list[str]
     stale: bool
     """The folder's other files lag behind its history."""
+    zones: Zones
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,6 +150,7 @@ class Rows:
             skipped_exports=record.skipped_exports,
             notes=list(record.scan.provenance.notes),
             stale=record.files_step != record.review.step,
+            zones=zones_of(record),
         )
         self._cache[name] = stamp, json.dumps(digest, separators=(",", ":")) + "\n"
         return digest

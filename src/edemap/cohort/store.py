@@ -19,13 +19,13 @@ from edemap.files.drafts import draft_of
 from edemap.files.ownership import Fingerprint, digest, is_ours
 from edemap.saving import edited_images
 from edemap.storage.folder import HIDDEN, HISTORY, ResultFolder, has_history, locked
+from edemap.storage.layer_table import LAYER_TABLE
 from edemap.storage.receipts import RECEIPT, Receipt
 from edemap.storage.record import RECORD, SUMMARY
 
 INDEX = "index.html"
 PASSED_OVER = "passed-over.csv"
-LAYERS = "layers.csv"
-OVERVIEWS = (SUMMARY, INDEX, PASSED_OVER, LAYERS)
+OVERVIEWS = (SUMMARY, INDEX, PASSED_OVER, LAYER_TABLE)
 
 
 class Store:

@@ -11,7 +11,7 @@ from typing import Any
 from edemap.measurement import NAMES
 
 ORIGINAL = "original"
-_NOT_MEASURED = "an earlier edemap made this result (analyse it again)"
+NOT_MEASURED = "an earlier edemap made this result (analyse it again)"
 
 
 def earlier_results(folder: Path) -> list[Path]:
@@ -32,7 +32,7 @@ def upgrade(record: dict[str, Any], folder: Path) -> dict[str, Any]:
     if any(name.endswith("_px") for name in later):
         raise ValueError("measurements are missing")
     measurements["values"] |= dict.fromkeys(later)
-    measurements["reasons"] |= dict.fromkeys(later, _NOT_MEASURED)
+    measurements["reasons"] |= dict.fromkeys(later, NOT_MEASURED)
     if record["corrected"]:
         steps = 1 + sum(each.name != ORIGINAL for each in earlier_results(folder))
         record["review"] = {

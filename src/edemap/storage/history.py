@@ -21,6 +21,7 @@ from edemap.measurement.schema import Center
 from edemap.model import ModelInfo
 from edemap.readers.guard import reading
 from edemap.result import Flag, Result, ReviewState, ReviewStatus, Status
+from edemap.retina.quality import center_hidden
 from edemap.storage.arrays import load, maps_of_labels
 from edemap.storage.packing import Arrays, pack, unpack
 
@@ -157,7 +158,12 @@ class History:
             if all(name in one for one in each)
         }
         return replace(
-            model, labels=labels, boundaries=boundaries, model=state.model or model.model
+            model,
+            labels=labels,
+            boundaries=boundaries,
+            model=state.model or model.model,
+            # One model's doubts say nothing of another's labels.
+            expected_error=None if state.model else model.expected_error,
         )
 
     def result(self, model: Result, number: int) -> Result:
@@ -182,14 +188,24 @@ class History:
             confidence=maps[0],
             detections=maps[1],
             flags=tuple(
-                tuple(flag for flag in flags if flag != Flag.NO_RETINA) if on else (Flag.NO_RETINA,)
-                for flags, on in zip(model.flags, shown, strict=True)
+                _flags(result, bscan, traced=bscan in state.lines) if on else (Flag.NO_RETINA,)
+                for bscan, on in enumerate(shown)
             ),
             status=Status.OK if shown.any() else Status.UNGRADABLE,
             reason="" if shown.any() else model.reason or "a grader marked it as ungradable",
             corrected=state.corrected,
             review=state.status(number),
         )
+
+
+def _flags(result: Result, bscan: int, traced: bool) -> tuple[Flag, ...]:
+    """The model's flags. Whether the centre was seen follows the lines that are in force."""
+    flags = set(result.flags[bscan]) - {Flag.NO_RETINA}
+    if traced:
+        part = [bscan], result.panel[1]
+        hidden = center_hidden(result.ilm[part], None if result.disc is None else result.disc[part])
+        flags = flags | {Flag.CENTER_HIDDEN} if hidden[0] else flags - {Flag.CENTER_HIDDEN}
+    return tuple(flag for flag in Flag if flag in flags)
 
 
 def packed_labels(bscan: int, labels: np.ndarray) -> dict[str, np.ndarray]:

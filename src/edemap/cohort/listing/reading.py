@@ -37,6 +37,10 @@ _EYES = {
     **dict.fromkeys(("ou", "both")),
 }
 _UNKNOWN = {"", "na", "n/a", "#n/a", "nan", "none", "null", "unknown", "-", "–", "—", "?", "."}
+_OTHER_SPACES = re.compile(r"[\xa0\u2007\u202f]")
+_INVISIBLE = re.compile(r"[\0\u200b\u200e\u200f\u202a-\u202e\ufeff]")
+_TYPED = ("eye", "date", *STEPS, "order")
+"""These are parsed, so that letters and digits of full width count as plain ones."""
 _SHOWN_PROBLEMS = 200
 
 
@@ -73,6 +77,8 @@ def read_study_list(path: Path, defaults: Declared) -> list[ListRow]:
         for line, row in table.rows.items()
         if line not in table.too_long
     }
+    for row in cells.values():
+        row |= {name: normalize("NFKC", row[name]) for name in _TYPED}
     dates, undated = read_dates({n: row["date"] for n, row in cells.items() if _known(row["date"])})
     for line, problem in undated.items():
         problems[line].append(problem)
@@ -83,7 +89,8 @@ def read_study_list(path: Path, defaults: Declared) -> list[ListRow]:
         if named and not row["patient"]:
             problems[line].append("it names no patient, as other rows do")
         declared = _declared(row, dates.get(line), defaults, problems[line].append)
-        if not (source := _source(row["path"], path.parent, problems[line].append)):
+        typed = table.rows[line].get(own["path"] or "", "")
+        if not (source := _source(typed, path.parent, problems[line].append)):
             continue
         text = {name: row[name] for name in ("patient", "visit")}
         text |= {"eye": str(declared.eye or ""), "date": str(declared.date or "")}
@@ -159,8 +166,12 @@ def _header_problems(table: InputTable, own: dict[str, str | None]) -> Iterable[
 
 
 def _text(cell: str) -> str:
-    """Without the apostrophe that keeps a spreadsheet from running it."""
-    return re.sub(r"^'(?=[=+@-])", "", cell)
+    """As it looks, so that two cells that look alike name one patient or visit.
+
+    The apostrophe that keeps a spreadsheet from running a cell goes too.
+    """
+    seen = _INVISIBLE.sub("", _OTHER_SPACES.sub(" ", normalize("NFC", cell))).strip()
+    return re.sub(r"^'(?=[=+@-])", "", seen)
 
 
 def _known(cell: str) -> bool:
@@ -197,11 +208,12 @@ def _declared(
 
 def _source(cell: str, folder: Path, report: Callable[[str], None]) -> Path | None:
     """What is read for a row. A missing file is no problem here: it fails its own row."""
-    if not (text := cell.strip('"').replace("\\", "/")) or not text.isprintable():
+    typed = cell.strip('"').replace("\\", "/")
+    if not (text := _text(typed)) or not text.isprintable():
         report("it has no path" if not text else "its path holds a line break or a control code")
         return None
     # macOS stores accents apart from their letters, and spreadsheets do not.
-    spellings = [text, normalize("NFC", text), normalize("NFD", text)]
+    spellings = [text, typed, normalize("NFD", text)]
     paths = [absolute(folder / Path(each).expanduser()) for each in spellings]
     path = next((each for each in paths if each.exists()), paths[0])
     units = list(readers.discover([path], stack=True))
