@@ -54,8 +54,8 @@ def analyze(
     found = model.predict(prepared)
     while _contradicts(found, scan):
         scan = contradict(scan)
-        spacing = scan.spacing if scan.pixel_um else None
-        prepared = replace(prepared, spacing=spacing, positions=scan.positions)
+        spacing, typed = scan.spacing if scan.pixel_um else None, scan.provenance.spacing_typed
+        prepared = replace(prepared, spacing=spacing, positions=scan.positions, spacing_typed=typed)
         found = model.predict(prepared)
     gradable = has_retina(found.ilm, found.rpe)
     for maps in (found.labels, *found.confidence.values(), *found.detections.values()):

@@ -82,12 +82,19 @@ class Provenance:
     """The facts that came from the user, named as in `Scan.origins`."""
     overruled: tuple[str, ...] = ()
     """Which of spacing, eye, order and date the user put in place of the header's."""
+    insisted: bool = False
+    """Whether the user's spacing came with the word that it overrules."""
     contradicted: Spacing | None = None
     """A spacing that was dropped because the picture contradicts it."""
     spare: Steps | None = None
     """The user's spacing, where the header's was kept. It applies if that is contradicted."""
     notes: tuple[str, ...] = ()
     """What the user should know of this, a sentence each."""
+
+    @property
+    def spacing_typed(self) -> bool:
+        """Whether the pixel size rests on the user's word alone, where slips are common."""
+        return "lateral" in self.given and not self.insisted
 
 
 @dataclass(frozen=True, eq=False)

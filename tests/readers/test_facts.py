@@ -40,6 +40,17 @@ def test_each_step_that_a_file_lacks_is_filled_in(tmp_path):
     assert list(scan.origins.values()) == ["header", "user", "user", "header", "header", "header"]
 
 
+def test_another_protocol_s_spacing_completes_nothing(tmp_path):
+    path = files.write_tiff(
+        replace(SCAN, spacing=Spacing(4, 12), positions=None), tmp_path / "a.tif"
+    )
+    path.write_bytes(path.read_bytes().replace(b"spacing=1", b"spacing=0"))
+    assert read(path, spacing=(3.87, 11.2, 120)).spacing == SCAN.spacing
+    scan = read(path, spacing=(4, 6, 60))
+    assert scan.spacing == Spacing(4, 12)
+    assert "takes no between spacing" in scan.provenance.notes[0]
+
+
 def test_another_eye_fails_its_own_series_unless_it_is_overruled(tmp_path):
     path = files.WRITERS["VOL"](SCAN, tmp_path)
     with pytest.raises(ReadError, match="records the eye as OD, but OS"):
@@ -143,6 +154,25 @@ def test_a_contradicted_spacing_gives_no_sizes(model, bscan):
     assert result.scan.spacing is None and found["cme_px"] is not None
     assert found.reasons["central_thickness_um"] == Reason.CONTRADICTED
     assert not any(v for name, v in found.values.items() if re.search("_(um|nl|mm)", name))
+
+
+@pytest.mark.parametrize("factors", [(0.5, 0.5), (0.5, 1), (2, 1), (1, 2.2), (1, 0.45)])
+def test_a_typed_spacing_that_is_another_protocol_s_gives_no_sizes(factors, bscan):
+    wrong = np.multiply(bscan.pixel_um, factors)
+    scan = edemap.analyze(from_array(bscan.pixels, spacing=wrong)).scan
+    assert scan.spacing is None and "--overrule spacing" in scan.provenance.notes[0]
+
+
+def test_a_spacing_that_the_user_is_sure_of_has_a_header_s_leeway(bscan):
+    narrow = np.multiply(bscan.pixel_um, (1, 0.45))
+    assert edemap.analyze(from_array(bscan.pixels, spacing=narrow, overrule="spacing")).scan.spacing
+
+
+@pytest.mark.parametrize("count", [2, 3, 4])
+def test_a_few_bscans_along_the_last_axis_are_not_colours(count):
+    pixels = simulate.volume(shape=(count, 124, 128)).scan.pixels
+    with pytest.raises(UsageError, match=r"\(row, column, B-scan\)"):
+        from_array(pixels.transpose(1, 2, 0))
 
 
 def test_the_user_s_spacing_applies_where_the_header_s_is_contradicted(bscan, tmp_path):

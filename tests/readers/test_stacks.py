@@ -43,9 +43,17 @@ def test_any_gap_is_named(tmp_path_factory, lost):
         read(write(tmp_path_factory.mktemp("gap"), names), stack=True)
 
 
-def test_a_late_start_is_noted(tmp_path):
-    scan = read(write(tmp_path, ["5.png", "6.png", "7.png"]), stack=True)
-    assert "start at 5" in scan.provenance.notes[0]
+@pytest.mark.parametrize(("first", "count"), [(101, 12), (2, 19), (26, 25)])
+def test_a_late_start_is_noted_where_nothing_need_be_lost(first, count, tmp_path):
+    for number, frame in enumerate(files.example((count, 20, 30)).pixels, first):
+        Image.fromarray(frame).save(tmp_path / f"{number}.png")
+    assert f"start at {first}" in read(tmp_path, stack=True).provenance.notes[0]
+
+
+@pytest.mark.parametrize(("first", "lost"), [(2, "number 1 is"), (8, "numbers 1 to 7 are")])
+def test_lost_first_pictures_are_named(first, lost, tmp_path):
+    with pytest.raises(ReadError, match=lost):
+        read(write(tmp_path, [f"{number}.png" for number in range(first, 14)]), stack=True)
 
 
 @pytest.mark.parametrize(

@@ -138,6 +138,7 @@ def _read(job: Job, outcome: Outcome) -> tuple[list[tuple[int, Scan]], Fingerpri
     before = stamp(list(filter(os.path.exists, files)))
     scans: dict[str | None, tuple[int, Scan]] = {}
     unused: dict[str | None, str] = {}
+    others: dict[Note, None] = {}
     for row, request in enumerate(job.requests):
         try:
             contents = readers.read_contents(job.source, **vars(request.declared))
@@ -154,11 +155,10 @@ def _read(job: Job, outcome: Outcome) -> tuple[list[tuple[int, Scan]], Fingerpri
         outcome.failures += [Note(each.reason, each.series, row) for each in picked.failed]
         every = (*contents.scans, *contents.failed)
         unused |= {each.series: "a series that the study list does not name" for each in every}
-        unused |= {over.series: over.reason for over in contents.passed_over}
+        others |= {Note(over.reason, over.series): None for over in contents.passed_over}
     used = {*scans, *(note.series for note in outcome.failures)}
-    outcome.passed_over = [
-        Note(why, series) for series, why in unused.items() if series not in used
-    ]
+    unnamed = (Note(why, series) for series, why in unused.items() if series not in used)
+    outcome.passed_over = [*unnamed, *others]
     if not scans:
         return [], Fingerprint(before, "")
     # The digest comes after reading, which refuses oversized files from their header.

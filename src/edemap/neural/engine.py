@@ -97,7 +97,9 @@ class NeuralModel:
             return {}, False
         source = prepared.pixels.shape[1:]
         extent = np.median([extent for _, extent in seen.values()], axis=0)
-        working, implausible = choose_shape(source, extent, prepared.spacing)
+        working, implausible = choose_shape(
+            source, extent, prepared.spacing, prepared.spacing_typed
+        )
         bands = {i: Band.around(retina, source, working) for i, (retina, _) in seen.items()}
         return bands, implausible
 

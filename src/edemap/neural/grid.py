@@ -20,8 +20,10 @@ _CONTEXT = 20
 """Working rows that the network sees above and below the retina, at least."""
 _SNAP = np.array([0.35, 0.47])
 """Octaves within which the scout's zoom goes to a power of two. Past them it goes half-way."""
-_PLAUSIBLE = np.array([1.0, 1.5])
+_PLAUSIBLE = np.array([0.8, 1.5])
 """Octaves by which a stated spacing may differ from what the retina in the picture suggests."""
+_PLAUSIBLE_TYPED = np.array([0.7, 0.85])
+"""Less for one that was typed: the usual slip is another protocol's, which is out by a half."""
 
 
 class Anatomy(IntEnum):
@@ -50,7 +52,7 @@ def thumbnail(pixels: np.ndarray) -> np.ndarray:
 
 
 def choose_shape(
-    shape: tuple[int, ...], extent: np.ndarray, spacing: Spacing | None
+    shape: tuple[int, ...], extent: np.ndarray, spacing: Spacing | None, typed: bool = False
 ) -> tuple[tuple[int, int], bool]:
     """A B-scan's shape in the working grid, and whether its stated spacing is implausible.
 
@@ -64,7 +66,8 @@ def choose_shape(
     implausible = False
     if spacing:
         stated = np.log2([spacing.axial, spacing.lateral] / PIXEL)
-        implausible = bool(np.any(np.abs(stated - octaves) > _PLAUSIBLE))
+        limits = _PLAUSIBLE_TYPED if typed else _PLAUSIBLE
+        implausible = bool(np.any(np.abs(stated - octaves) > limits))
         zoom = zoom if implausible else np.rint(4 * stated) / 4
     rows, columns = np.maximum(np.rint(shape * 2**zoom), 1)
     return (int(rows), int(columns)), implausible

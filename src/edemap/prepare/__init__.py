@@ -26,6 +26,8 @@ class Prepared:
     positions: np.ndarray | None
     panel_in_doubt: bool = False
     """An infrared image may be left in the panel."""
+    spacing_typed: bool = False
+    """As in `Provenance`."""
 
 
 def prepare(scan: Scan) -> Prepared:
@@ -51,9 +53,8 @@ def prepare(scan: Scan) -> Prepared:
             valid = valid if valid.flags.writeable else valid.copy()
             valid[index] = ~blank
     in_doubt = holds_another_picture(scan.pixels[len(pixels) // 2, *panel])
-    return Prepared(
-        pixels, valid, panel, scan.spacing if scan.pixel_um else None, scan.positions, in_doubt
-    )
+    spacing, typed = scan.spacing if scan.pixel_um else None, scan.provenance.spacing_typed
+    return Prepared(pixels, valid, panel, spacing, scan.positions, in_doubt, typed)
 
 
 def _shared_panel(pixels: np.ndarray) -> tuple[Panel, set[int]]:

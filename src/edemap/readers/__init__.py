@@ -17,7 +17,7 @@ from edemap.readers.formats import identify, is_index
 from edemap.readers.guard import reading
 from edemap.readers.pictures.stack import stack_folder
 from edemap.readers.pixels import to_grey
-from edemap.readers.volumes.judgement import check_axes
+from edemap.readers.volumes.judgement import check_axes, check_channels
 from edemap.scan import Eye, Order, Scan
 
 __all__ = [
@@ -134,6 +134,8 @@ def from_array(array: np.ndarray, **facts: Unpack[Facts]) -> Scan:
     frames = array[np.newaxis] if array.ndim - has_channels == 2 else array
     try:
         check_size(*frames.shape[:3])
+        if array.ndim == 3 and has_channels:
+            check_channels(array)
         pixels = np.ascontiguousarray(to_grey(frames))
         check_axes(pixels)
     except ReadError as error:

@@ -18,6 +18,8 @@ SpacingLike = Spacing | Iterable[float | str | None] | str | None
 OVERRULABLE = ("spacing", "eye", "order", "date")
 
 _SAME_SPACING = 0.02
+_SAME_PROTOCOL = 0.15
+"""One protocol's steps vary by less than this from eye to eye."""
 _LATERAL_OVER_BETWEEN = 1.5
 """The densest rasters have B-scans about as close together as their columns."""
 _FORM = "spacing is AXIAL,LATERAL or AXIAL,LATERAL,BETWEEN in µm, as in 3.87,11.7,122"
@@ -82,7 +84,9 @@ def contradict(scan: Scan) -> Scan:
     """A scan whose spacing the picture contradicts: with the user's spare one, or else none."""
     wrong, known = scan.spacing, scan.provenance
     assert wrong
-    whose = "the spacing that was given" if "axial" in known.given else "its own spacing"
+    given = {"axial", "lateral"} & set(known.given)
+    whose = "the spacing that was given" if given else "its own spacing"
+    cure = " (if you are sure of it, add --overrule spacing)" * known.spacing_typed
     provenance = replace(
         known,
         given=tuple(name for name in known.given if name not in STEPS),
@@ -90,7 +94,7 @@ def contradict(scan: Scan) -> Scan:
         spare=None,
         notes=(
             *(note for note in known.notes if not note.startswith(_keeps("spacing"))),
-            f"the picture contradicts {whose}, {wrong}, which is not used",
+            f"the picture contradicts {whose}, {wrong}, which is not used{cure}",
         ),
     )
     scan = replace(scan, spacing=None, positions=None, provenance=provenance)
@@ -100,25 +104,34 @@ def contradict(scan: Scan) -> Scan:
 def _with_spacing(scan: Scan, given: Steps, overrule: bool) -> Scan:
     own = astuple(scan.spacing) if scan.spacing else (None, None, None)
     given = given if scan.pattern == Pattern.RASTER else (*given[:2], None)
-    differs = [
-        bool(a and b and abs(a / b - 1) > _SAME_SPACING) for a, b in zip(given, own, strict=True)
-    ]
+    apart = max((abs(a / b - 1) for a, b in zip(given, own, strict=True) if a and b), default=0)
+    differs = apart > _SAME_SPACING
     taken = {
         name: value
         for name, value, recorded in zip(STEPS, given, own, strict=True)
         if value and (overrule or not recorded)
     }
-    axial, lateral, between = (taken.get(n, step) for n, step in zip(STEPS, own, strict=True))
-    if any(differs) and not overrule:
-        scan = _kept(scan, "spacing", str(scan.spacing))
+    if differs and not overrule:
+        held = str(scan.spacing)
+        # In a mixed folder, steps that were meant for other scans must not complete this one's.
+        if taken and apart > _SAME_PROTOCOL:
+            held += f", and takes no {' or '.join(taken)} spacing from one so unlike it"
+            taken = {}
+        scan = _kept(scan, "spacing", held)
         scan = replace(scan, provenance=replace(scan.provenance, spare=given))
+    axial, lateral, between = (taken.get(n, step) for n, step in zip(STEPS, own, strict=True))
     if not (taken and axial):
         return scan
     positions = scan.positions
     if positions is not None and between and own[2]:
         positions = positions * (between / own[2])
-    spaced = replace(scan, spacing=Spacing(axial, lateral, between), positions=positions)
-    return _from_user(spaced, taken, overrule and any(differs) and f"spacing, {scan.spacing}")
+    spaced = replace(
+        scan,
+        spacing=Spacing(axial, lateral, between),
+        positions=positions,
+        provenance=replace(scan.provenance, insisted=overrule),
+    )
+    return _from_user(spaced, taken, overrule and differs and f"spacing, {scan.spacing}")
 
 
 def _with_order(scan: Scan, order: Order, overrule: bool) -> Scan:

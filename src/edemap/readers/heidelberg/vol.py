@@ -35,7 +35,7 @@ _HEADER_SIZE = 2048
 _GRID_SIZE = 132
 _RADIAL = 5
 _NOT_MACULAR = {2: CIRCLE, 6: DISC}
-_FLOW_NAME = re.compile(r"(Angio|ANGIO(?![A-Z])|(?<![A-Za-z])angio)(graphy)?(?![a-z])")
+_FLOW_NAME = re.compile(r"(Angio|ANGIO(?![A-Z])|(?<![A-Za-z])angio)(graphy|gram)?(?![a-z])")
 """The word, and not a part of one such as a patient's name."""
 
 

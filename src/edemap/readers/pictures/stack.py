@@ -16,6 +16,8 @@ from edemap.scan import Scan
 
 _NUMBER = re.compile(r"\d+")
 _RENUMBER = "name the pictures alike, with one running number"
+_PROTOCOLS = {19, 25, 31, 37, 49, 61, 73, 97, 121, 128, 145, 193, 200, 241, 256}
+"""The numbers of B-scans in the usual rasters."""
 
 
 def stack_folder(files: list[Path]) -> tuple[Scan, list[PassedOver]]:
@@ -27,9 +29,21 @@ def stack_folder(files: list[Path]) -> tuple[Scan, list[PassedOver]]:
     scan = Scan(stack_pictures(list(run.values())), oriented=None)
     names = _names_by_content(list(run.values()), scan.pixels)
     left_out = [_left_out(file, next(iter(run.values())), names) for file in strays]
-    if min(run) > 1:
-        scan = noted(scan, f"its pictures' numbers start at {min(run)}; any before are missing")
-    return scan, left_out
+    return _from_the_start(scan, min(run)), left_out
+
+
+def _from_the_start(scan: Scan, first: int) -> Scan:
+    """A late start is a loss, unless the raster is whole or the numbers run on from others'."""
+    count = len(scan.pixels)
+    if first <= 1:
+        return scan
+    if count in _PROTOCOLS or first > 2 * count:
+        return noted(scan, f"its pictures' numbers start at {first}; any before are missing")
+    lost = "number 1 is" if first == 2 else f"numbers 1 to {first - 1} are"
+    raise ReadError(
+        f"picture {lost} missing, with any edema there; "
+        "restore what is lost, or number the pictures from 1"
+    )
 
 
 def stack_pictures(files: list[Path]) -> np.ndarray:

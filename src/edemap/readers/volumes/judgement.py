@@ -11,6 +11,9 @@ _SAMPLES = 32
 _SHORTER = 0.7
 _MAX_LABEL = 32
 _PLAINLY = 1.4
+_ALIKE = 0.5
+_LAYERED = 0.3
+"""The rows of a B-scan differ by at least this share of what its pixels do."""
 _AXES = ("first", "second", "last")
 
 
@@ -56,6 +59,21 @@ def check_axes(pixels: np.ndarray) -> None:
         f"its axes are not (B-scan, row, column): of {' × '.join(map(str, pixels.shape))} voxels, "
         f"{sign}; transpose it"
     )
+
+
+def check_channels(picture: np.ndarray) -> None:
+    """Refuse a few B-scans along the last axis. The colours of one picture share its speckle."""
+    if picture.shape[2] < 2 or picture.shape[1] < 2 or picture.dtype.kind not in "uif":
+        return
+    pair = np.moveaxis(np.nan_to_num(picture[..., :2].astype(np.float32)), 2, 0)
+    grain = np.diff(pair).reshape(2, -1)
+    if not np.median(np.abs(grain), axis=1).all():  # A flat channel, such as transparency.
+        return
+    if np.corrcoef(grain)[0, 1] < _ALIKE and pair.mean(axis=2).std() > _LAYERED * pair.std():
+        raise ReadError(
+            f"its last axis holds {picture.shape[2]} different pictures, not colours; "
+            "if it is (row, column, B-scan), transpose it"
+        )
 
 
 def is_label_map(values: np.ndarray) -> bool:
