@@ -87,11 +87,15 @@ def test_total_fluid_sorts_and_od_means_right_eyes(opened, rows):
 def test_a_corrected_scan_is_not_doubtful_and_a_hidden_centre_is_not_healthy(opened, rows):
     hidden = row_of(made_up.flagged(made_up.bscan(found=()), Flag.CENTER_HIDDEN, 0), "hidden")
     review = {"review": "corrected", "reviewed_by": "Ann", "reviewed_at": "2027-01-02T10:00:00Z"}
-    page = opened([rows[2] | review, hidden])
+    page = opened([rows[2] | review | {"review_done": True}, rows[0] | review, hidden])
     expect(page.locator("#rows .status").first).to_contain_text("by Ann, 2027-01-02")
     expect(page.locator("[data-group=none] b")).to_have_text("0")
+    expect(page.locator("#rows .status").nth(1)).to_contain_text("corrected, not yet accepted")
+    page.click("[data-group=reviewed]")
+    lists(page, "weak")
     page.click("[data-group=doubtful]")
     lists(page, "hidden")
+    expect(page.locator("#rows .number").nth(1)).to_have_text("not ruled out")
 
 
 def test_files_that_were_not_analysed_are_listed_and_no_folder_is_named(opened, rows):

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from edemap.measurement import measure
 from edemap.report import front
 from edemap.result import Flag, ReviewState, ReviewStatus
 from edemap.scan import DeviceGrid, Eye, Infrared, Pattern, Spacing
@@ -260,6 +261,18 @@ def test_what_is_not_known_is_not_drawn(opened):
     expect(page.locator("[data-map=CME] .bar")).to_contain_text("px")
     page = opened(replace(made_up.bscan(), corrected=True))
     expect(page.locator("[data-layer]")).to_have_text(["Scan", "Labels"])
+
+
+def test_layers_and_what_they_allow_are_reported(opened):
+    result = made_up.layered(made_up.volume())
+    result.boundaries["RPE_INNER"][:, :20] = result.boundaries["EZ"][:, :20]
+    page, measured = opened(result), measure(result, "scan")
+    expect(page.locator("#layers [data-zone=inner_nasal]")).to_have_text(["40"] * 6 + ["80"])
+    lines = dict(row.split("\t") for row in page.locator("#details tr").all_inner_texts())
+    assert lines["DME type"] == "CME + DRT + SRD"
+    assert lines["Macular volume, in the 6 mm circle"] == "9.05 mm³"
+    for name, key in ("PED and drusen", "ped_nl"), ("Cysts in the outer retina", "cme_outer_nl"):
+        assert lines[name] == f"{measured[key]:,.0f} nl"
 
 
 def test_a_report_says_who_reviewed_it_and_when(opened):

@@ -14,7 +14,8 @@ from edemap.comparison import trend
 from edemap.errors import UsageError
 from edemap.measurement import measure
 from edemap.measurement.maps import label_counts
-from edemap.report.findings import describe, format_amount, name_bscans
+from edemap.measurement.schema import Center
+from edemap.report.findings import describe, format_amount, name_bscans, other_measurements
 from edemap.report.pages import format_number
 from edemap.result import Flag
 from edemap.storage.record import COLUMNS
@@ -55,6 +56,14 @@ def test_no_edema_needs_a_centre_that_was_seen(flag):
         assert findings.headline == "The centre was not seen, so edema cannot be ruled out."
         assert {finding.value for finding in findings.types} == {"Not ruled out"}
     assert findings_of(made_up.flagged(stack, flag, 0)).headline.startswith("No edema found")
+
+
+@pytest.mark.parametrize("method", ["fovea", "registered"])
+def test_a_centre_comes_with_its_uncertainty(method):
+    center = Center(bscan=12, column=128, method=method, uncertainty_um=64)
+    last = other_measurements(measure(made_up.volume(), center))[-1]
+    assert last.value.startswith("the fovea")
+    assert last.value.endswith("± 64 µm")
 
 
 def test_a_hole_and_a_membrane_are_explained():

@@ -42,7 +42,22 @@ EYES = {Eye.OD: "Right eye (OD)", Eye.OS: "Left eye (OS)", None: "Eye not known"
 UNITS = {"nl": "nl", "mm2": "mm²", "px": "px"}
 """The units of an amount of edema, best first, as they are named and as they are written."""
 
-_CENTERS = {"fovea": "the fovea", "scan": "the scan’s middle", "given": "the given centre"}
+_CENTERS = {
+    "fovea": "the fovea",
+    "scan": "the scan’s middle",
+    "given": "the given centre",
+    "registered": "the fovea that the visits share",
+}
+_OTHERS = {
+    "Macular volume, in the 6 mm circle": {"macular_volume_mm3": "mm³"},
+    "Cysts in the inner nuclear layer": {"cme_inl_nl": "nl", "cme_inl_mm2": "mm²"},
+    "Cysts in the outer retina": {"cme_outer_nl": "nl", "cme_outer_mm2": "mm²"},
+    "Number of cysts": {"cyst_count": ""},
+    "Largest cyst": {"largest_cyst_nl": "nl", "largest_cyst_mm2": "mm²"},
+    "SRD height": {"srd_height_um": "µm"},
+    "PED and drusen": {"ped_nl": "nl", "ped_mm2": "mm²"},
+}
+"""Further measurements, each in the first of its units that could be measured."""
 _MAX_RUNS = 3
 
 
@@ -92,9 +107,29 @@ def describe(result: Result, measurements: Measurements, counts: dict[str, np.nd
     )
 
 
+def other_measurements(measurements: Measurements) -> list[Finding]:
+    """What the tiles leave out. What is empty, or none, has no line."""
+    found = []
+    if kinds := measurements.values.get("dme_type"):
+        found.append(Finding("DME type", str(kinds).replace("+", " + ")))
+    for name, units in _OTHERS.items():
+        amounts = ((measurements.values.get(key), unit) for key, unit in units.items())
+        written = (
+            f"{format_amount(float(value), unit)} {unit}" for value, unit in amounts if value
+        )
+        if value := next(written, ""):
+            found.append(Finding(name, value.strip()))
+    if center := measurements.center:
+        doubt = f", ± {center.uncertainty_um:.0f} µm" if center.uncertainty_um else ""
+        found.append(Finding("Centre", _CENTERS[center.method] + doubt))
+    return found
+
+
 def format_amount(value: float | None, unit: str, sign: str = "") -> str:
     """A value to the precision that suits its unit, and never 0 for what is merely small."""
-    digits = {"nl": 1 if abs(value or 0) < 9.95 else 0, "mm²": 3}.get(unit, 0) if value else 0
+    digits = (
+        {"nl": 1 if abs(value or 0) < 9.95 else 0, "mm²": 3, "mm³": 2}.get(unit, 0) if value else 0
+    )
     if value and digits and not round(value, digits):
         return "≈0" if sign else f"<{10**-digits}"
     return format_number(value, digits, sign=sign)
@@ -154,7 +189,7 @@ def _headline(types: list[Finding], result: Result, measurements: Measurements) 
     gradable = sum(Flag.NO_RETINA not in flags for flags in result.flags)
     if found:
         words = f"{_listed(found, 'and')} found"
-    elif not _center_seen(result, measurements):
+    elif not _center_seen(measurements):
         words = "The centre was not seen, so edema cannot be ruled out"
     else:
         words = f"No {_listed(assessed, 'or') if left_out else 'edema'} found"
@@ -165,14 +200,10 @@ def _headline(types: list[Finding], result: Result, measurements: Measurements) 
     return f"{words}. {_listed(left_out, 'and')} not assessed." if left_out else f"{words}."
 
 
-def _center_seen(result: Result, measurements: Measurements) -> bool:
-    if measurements["center_involved"] is not None:
-        return True
-    if measurements.reasons["center_involved"] == Reason.NOT_COVERED:
-        return False
-    third = len(result.flags) // 3 if result.scan.pattern == Pattern.RASTER else 0
-    middle = result.flags[third : len(result.flags) - third]
-    return not any({Flag.CENTER_HIDDEN, Flag.NO_RETINA}.intersection(flags) for flags in middle)
+def _center_seen(measurements: Measurements) -> bool:
+    reasons = measurements.reasons
+    covered = reasons.get("center_involved") != Reason.NOT_COVERED
+    return covered and Reason.CENTER_HIDDEN not in reasons.values()
 
 
 def _type(
@@ -181,7 +212,7 @@ def _type(
     if counts is None or result.status == Status.UNGRADABLE:
         return Finding(name, "Not assessed")
     if not counts.any():
-        if _center_seen(result, measurements):
+        if _center_seen(measurements):
             return Finding(name, "None found")
         return Finding(name, "Not ruled out", "None in what was seen")
     amount, unit = next(

@@ -13,7 +13,7 @@ from edemap.report.pages import write_page
 _COLUMNS = (
     *("file", "series", "name", "status", "reason", "flags", "eye", "date", "patient", "visit"),
     *("bscans", "simulated", "corrected", "model", "cst_um", "central_thickness_um"),
-    *("fluid_nl", "center_involved", "review", "reviewed_by", "reviewed_at"),
+    *("fluid_nl", "device_differs", "review", "review_done", "reviewed_by", "reviewed_at"),
     *(amount_name(name, unit) for unit in UNITS for name in TYPES),
 )
 _MAX_SKIPPED = 1000

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from edemap.layers import LAYERS
 from edemap.measurement import Measurements
 from edemap.measurement.device import against_device
 from edemap.measurement.etdrs import ZONES
@@ -14,7 +15,7 @@ from edemap.plot import labelled_picture
 from edemap.plot.palettes import PALETTES
 from edemap.plot.view import key_bscan
 from edemap.report import front
-from edemap.report.findings import describe, format_amount
+from edemap.report.findings import describe, format_amount, other_measurements
 from edemap.report.frames import pack_frames
 from edemap.report.infrared import fundus
 from edemap.report.overhead import front_maps, place_maps
@@ -23,7 +24,7 @@ from edemap.report.viewer import describe_scan
 from edemap.result import Result, Status
 from edemap.scan import Pattern
 
-_GO_WITHOUT_SAYING = {*OTHER_KIND_OF_SCAN, Reason.NOT_ASSESSED}
+_GO_WITHOUT_SAYING = {*OTHER_KIND_OF_SCAN, Reason.NOT_ASSESSED, Reason.NO_DOUBT}
 
 
 @dataclass(frozen=True)
@@ -58,17 +59,17 @@ def write_report(
         result=result,
         gradable=gradable,
         caption=[f"{name} {cell}" for name, cell in caption.items()],
-        measured=measurements,
         findings=describe(result, measurements, counts),
         types=list(counts),
         frame=frame,
         maps=front_maps(result, measurements, counts, frame) if is_raster else [],
         fundus=fundus(result, frame, heights) if gradable else None,
         zones=_zone_rows(measurements, list(counts)),
+        layers=_layer_rows(measurements),
+        others=other_measurements(measurements),
         device=_device_rows(result) if gradable else [],
         reasons=[reason for reason in reasons if reason not in _GO_WITHOUT_SAYING],
         scales={key: picture_uri(palette.scale()[None]) for key, palette in PALETTES.items()},
-        amount=format_amount,
         poster=picture_uri(labelled_picture(result, start, 640, 320), quality=75),
         viewer=describe_scan(result, measurements, start),
         frames=pack_frames(result),
@@ -86,6 +87,14 @@ def _zone_rows(measurements: Measurements, types: list[str]) -> list[ZoneRow]:
     shares = {zone: measurements[f"coverage_{zone}"] for zone in ZONES}
     covered = {zone: share and math.floor(share * 100) for zone, share in shares.items()}
     return [*rows, ZoneRow("Covered", "%", covered)] if rows else []
+
+
+def _layer_rows(measurements: Measurements) -> list[ZoneRow]:
+    return [
+        ZoneRow(name.replace("_", "+"), "µm", zones, about=LAYERS[name])
+        for name, zones in measurements.layers.items()
+        if set(zones.values()) != {None}
+    ]
 
 
 def _device_rows(result: Result) -> list[ZoneRow]:

@@ -11,10 +11,15 @@ const run = embedded("run");
 const scans = embedded("table").map((values) => {
   const scan = Object.fromEntries(run.columns.map((column, i) => [column, values[i]]));
   const flags = scan.status === "ok" && scan.flags ? scan.flags.split(" ") : [];
-  scan.centerHidden = scan.center_involved === null && flags.some((flag) => ["center_hidden", "no_retina"].includes(flag));
+  // With the centre hidden, an amount that would be 0 is empty instead.
+  const pixels = run.types.map((type) => scan[`${type.toLowerCase()}_px`]);
+  const hiding = flags.some((flag) => ["center_hidden", "no_retina"].includes(flag));
+  scan.centerHidden = !pixels.includes(0) && (hiding || !pixels.some(Boolean));
   scan.flags = flags.map((flag) => run.flags[flag] ?? flag);
+  if (scan.device_differs) scan.flags.push("Over 10% from the device");
   if (!STANDINGS.includes(scan.review)) scan.review = scan.corrected ? "corrected" : null;
-  scan.standing = scan.review ?? (flags.length ? "doubtful" : scan.status);
+  scan.unfinished = Boolean(scan.reviewed_by) && !scan.review_done;
+  scan.standing = scan.review ?? (scan.flags.length ? "doubtful" : scan.status);
   const names = [scan.file, scan.name, scan.series, scan.patient, scan.visit, scan.date];
   scan.matches = searchable(names, [scan.standing, scan.reviewed_by, scan.reason, ...scan.flags], scan.eye);
   return scan;
@@ -35,7 +40,7 @@ const groups = {
   edema: hasEdema,
   none: (scan) => scan.status === "ok" && scan.review !== "rejected" && !scan.centerHidden && !hasEdema(scan),
   doubtful: (scan) => scan.standing === "doubtful",
-  reviewed: (scan) => ["accepted", "corrected"].includes(scan.review),
+  reviewed: (scan) => ["accepted", "corrected"].includes(scan.review) && !scan.unfinished,
   rejected: (scan) => scan.review === "rejected",
   ungradable: (scan) => scan.status === "ungradable",
   failed: (scan) => scan.status === "failed",
@@ -82,7 +87,7 @@ function inOrder(one, other) {
 function amountCell(scan, type) {
   const [value, pixels] = [valueOf(scan, type), amount(scan, type, "px")];
   if (value) return element("td", { className: "number" }, written(value, unitOf(type)));
-  const words = pixels ? written(pixels, "px") : pixels === null ? "not assessed" : scan.centerHidden ? "none seen" : "none";
+  const words = pixels ? written(pixels, "px") : pixels === 0 ? "none" : scan.centerHidden ? "not ruled out" : "not assessed";
   return element("td", { className: "number muted" }, scan.status === "ok" && words);
 }
 
@@ -104,7 +109,7 @@ function row(scan) {
     element(
       "td",
       { className: "status" },
-      review && chip(review === "rejected" ? "bad" : "good", review),
+      review && (scan.unfinished ? chip("warn", `${review}, not yet accepted`) : chip(review === "rejected" ? "bad" : "good", review)),
       scan.standing in KINDS && chip(KINDS[scan.standing], scan.standing),
       ...scan.flags.map((flag) => chip(review ? "" : "warn", flag)),
       scan.simulated && chip("", "simulated"),
