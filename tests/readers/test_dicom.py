@@ -177,6 +177,14 @@ def test_a_file_with_no_preamble(syntax, meta, name, tmp_path):
     assert (scan.spacing, scan.eye) == (large.spacing, Eye.OD)
 
 
+@pytest.mark.parametrize("syntax", [uid.ExplicitVRLittleEndian, uid.JPEG2000Lossless])
+def test_a_file_that_starts_with_the_mark(syntax, tmp_path):
+    large = files.example((5, 120, 130))
+    path = files.write_dicom(large, tmp_path / "IM0001", syntax)
+    path.write_bytes(path.read_bytes()[128:])
+    assert np.array_equal(read(tmp_path).pixels, large.pixels)
+
+
 def test_a_damaged_series_costs_the_one_beside_it_nothing(tmp_path):
     damaged = files.write_dicom_series(SCAN, tmp_path)
     damaged.write_bytes(damaged.read_bytes()[:-99])

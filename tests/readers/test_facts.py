@@ -120,6 +120,14 @@ def test_a_slip_in_a_spacing_is_refused_with_its_cause(spacing, cause):
         from_array(SCAN.pixels, spacing=spacing)
 
 
+def test_a_step_that_makes_the_field_too_tall_is_refused():
+    pixels = files.example((97, 40, 128)).pixels
+    with pytest.raises(ReadError, match=r"97 B-scans would span 11\.7 mm, and each only 6\.0"):
+        from_array(pixels, spacing=(4, 47, 122))
+    assert from_array(pixels, spacing=(4, 47, 122), overrule="spacing").spacing.between == 122
+    assert from_array(pixels, spacing=(4, 94, 122)).spacing.between == 122
+
+
 def test_coarse_rows_can_be_given_on_purpose():
     assert from_array(SCAN.pixels, spacing=(8, 6), overrule="spacing").spacing == Spacing(8, 6)
 

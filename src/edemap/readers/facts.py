@@ -22,6 +22,8 @@ _SAME_PROTOCOL = 0.15
 """One protocol's steps vary by less than this from eye to eye."""
 _LATERAL_OVER_BETWEEN = 1.5
 """The densest rasters have B-scans about as close together as their columns."""
+_TALL_UM, _TALL_OVER_WIDE = 9500, 1.5
+"""No raster is both this tall and this much taller than it is wide."""
 _FORM = "spacing is AXIAL,LATERAL or AXIAL,LATERAL,BETWEEN in µm, as in 3.87,11.7,122"
 
 
@@ -77,7 +79,22 @@ def settle(scan: Scan, declared: Declared) -> Scan:
         scan = _with_order(scan, declared.order, "order" in overrule)
     if declared.spacing:
         scan = _with_spacing(scan, declared.spacing, "spacing" in overrule)
+        _check_field(scan)
     return scan
+
+
+def _check_field(scan: Scan) -> None:
+    """Refuse a sparser protocol's step, or two volumes taken for one."""
+    known, (count, _, columns) = scan.provenance, scan.pixels.shape
+    if scan.positions is None or not scan.pixel_um or "between" not in known.given:
+        return
+    tall, wide = scan.positions[-1], columns * scan.pixel_um[1]
+    if tall > max(_TALL_UM, _TALL_OVER_WIDE * wide) and not known.insisted:
+        raise ReadError(
+            f"with that spacing its {count} B-scans would span {tall / 1000:.1f} mm, and each only "
+            f"{wide / 1000:.1f} mm; check the distance between them, and that they are one volume "
+            "(if you are sure of both, add --overrule spacing)"
+        )
 
 
 def contradict(scan: Scan) -> Scan:

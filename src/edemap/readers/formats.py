@@ -30,7 +30,7 @@ class Format:
 
 
 # After the preamble, or else at once a field of the file's meta group or of the dataset's first.
-_DICOM_START = rb".{128}DICM|\x02\0[\0-\x02]\0(UL|OB|UI)|\x08\0[\0-\x18]\0(UL|CS|UI|DA|..\0\0)"
+_DICOM_START = rb"(.{128})?DICM|\x02\0[\0-\x02]\0(UL|OB|UI)|\x08\0[\0-\x18]\0(UL|CS|UI|DA|..\0\0)"
 DICOM = Format("DICOM", "dicom.series", ".dcm .dicom .ima", _DICOM_START, has_parts=True)
 TIFF = Format("TIFF", "pictures.tiff", ".tif .tiff", rb"II[*+]\0|MM\0[*+]", is_picture=True)
 XML = Format("HEYEX XML", "heidelberg.heyex_xml", ".xml", has_parts=True)

@@ -1,10 +1,13 @@
 """Which DICOM files make up one scan, and their headers."""
 
+import io
 import math
 import zlib
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from functools import lru_cache
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from pydicom import Dataset, dcmread, uid
@@ -83,9 +86,21 @@ def indexed_files(index: Path) -> list[Path]:
     return files
 
 
+@contextmanager
+def opened(path: Path) -> Iterator[BinaryIO]:
+    """The file. Some writers leave out the preamble and keep the mark that follows it."""
+    with BoundedFile(path) as file:
+        if not file.peek().startswith(b"DICM\x02\0"):
+            yield file
+            return
+        mended = io.BytesIO(bytes(128) + file.read())
+        mended.name = file.name
+        yield mended
+
+
 def header(path: Path) -> Dataset:
     _check_start(path)
-    with BoundedFile(path) as file:
+    with opened(path) as file:
         instance = dcmread(file, defer_size=_DEFERRED_BYTES, force=True)
         if not instance.file_meta:  # A bare dataset is not compressed.
             implicit = instance.original_encoding[0]
@@ -118,7 +133,7 @@ def _check_start(path: Path) -> None:
     """pydicom inflates a deflated file whole before it reads a field, so measure that first."""
     if by_signature(path) is not DICOM:
         raise ReadError("it is not a DICOM file, or its header is damaged")
-    with BoundedFile(path) as file:
+    with opened(path) as file:
         read_preamble(file, force=True)
         meta = read_dataset(file, False, True, stop_when=lambda tag, *_: tag.group != 2)
         if meta.get("TransferSyntaxUID") != uid.DeflatedExplicitVRLittleEndian:
@@ -133,7 +148,7 @@ def _check_start(path: Path) -> None:
 def _series_key(path: Path) -> tuple[str, ...] | None:
     """What the files of one scan have in common, or None for a file that is whole by itself."""
     _check_start(path)
-    with BoundedFile(path) as file:
+    with opened(path) as file:
         start = read_partial(file, lambda tag, *_: tag > _LAST_TAG_TO_GROUP_BY, force=True)
     kind = class_of(start)
     if kind != uid.OphthalmicTomographyImageStorage or is_photograph(start):

@@ -11,9 +11,8 @@ from pydicom.encaps import generate_frames
 from pydicom.pixels import iter_pixels
 
 from edemap.errors import ReadError
-from edemap.readers.binary import BoundedFile
 from edemap.readers.contents import WRONG_COUNT, WRONG_SIZE
-from edemap.readers.dicom.files import header
+from edemap.readers.dicom.files import header, opened
 from edemap.readers.dicom.geometry import Frame
 from edemap.readers.pictures.picture import decode_frames
 from edemap.readers.pixels import through_window, to_grey
@@ -78,7 +77,7 @@ def _values(instance: Dataset) -> np.ndarray:
             "export it uncompressed or as JPEG 2000"
         )
     # From a file, pydicom holds one frame's bytes at a time, but it needs the preamble there.
-    with BoundedFile(Path(str(instance.filename))) as file:
+    with opened(Path(str(instance.filename))) as file:
         source = file if instance.preamble else header(Path(str(instance.filename)))
         return np.fromiter(iter_pixels(source), np.dtype((dtype, shape)), count)
 

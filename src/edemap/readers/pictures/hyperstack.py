@@ -15,7 +15,7 @@ from edemap.readers.guard import parsing
 from edemap.scan import Spacing
 
 _MICROMETRES = dict.fromkeys(["um", "µm", "μm", "\\u00B5m", "micron", "microns"], 1.0)
-_MICROMETRES |= {"nm": 1e-3, "mm": 1e3}
+_MICROMETRES |= {"nm": 1e-3, "mm": 1e3, "cm": 1e4}
 _MAX_CHANNELS = 4
 
 
