@@ -13,7 +13,14 @@ from edemap.measurement.reasons import Reason
 from edemap.result import Status
 
 # Those that an option cures.
-_HINTS = Reason.NO_SPACING, Reason.NO_BETWEEN, Reason.NO_EYE, Reason.NOT_ORIENTED, Reason.NO_FOVEA
+_HINTS = (
+    Reason.NO_SPACING,
+    Reason.NO_LATERAL,
+    Reason.NO_BETWEEN,
+    Reason.NO_EYE,
+    Reason.NOT_ORIENTED,
+    Reason.NO_FOVEA,
+)
 _NOTES = 8
 
 
