@@ -4,6 +4,7 @@ import sys
 import time
 from dataclasses import replace
 
+import made_up
 import nibabel
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from edemap.cli import main
 from edemap.errors import ReadError, StaleEditError, UsageError
 from edemap.export.layer_map import layer_map, lines_of
 from edemap.layers import BOUNDARIES
+from edemap.result import Flag
 from edemap.saving import refresh_result
 from edemap.storage import folder as storage
 from edemap.storage.folder import open_result, second_graders
@@ -249,3 +251,8 @@ def test_the_command_rejects_lists_and_restores(folder, capsys):
     assert status("--restore", "1") == status("--history") == 0
     assert "Bob  rejected  wrong eye" in capsys.readouterr().out
     assert (Review(folder).record.review.state, Review(folder).ungradable) == ("corrected", [0, 1])
+
+
+def test_a_hidden_centre_leaves_every_type_assessed(tmp_path):
+    edemap.save(made_up.flagged(made_up.bscan(8), Flag.CENTER_HIDDEN, 0), tmp_path)
+    assert Review(tmp_path).result.types == ("CME", "DRT", "SRD")

@@ -12,6 +12,7 @@ import numpy as np
 from edemap.edema import LABELS
 from edemap.errors import ReadError
 from edemap.layers import BOUNDARIES
+from edemap.measurement.reasons import Reason
 from edemap.measurement.schema import amount_name
 from edemap.readers.contents import check_size
 from edemap.readers.guard import reading
@@ -60,7 +61,9 @@ def read_arrays(path: Path, record: Record) -> Result:
         labels = unpack("run", stored, info.shape)
         pixels = np.zeros(info.shape, np.uint8)
         pixels[:, *panel] = stored.pop("pixels")
-    kinds = [kind for kind in LABELS if record.measurements[amount_name(kind, "px")] is not None]
+    # An amount has no reason if it was measured, and this one if it is only not known to be 0.
+    assessed, reasons = (None, Reason.CENTER_HIDDEN), record.measurements.reasons
+    kinds = [kind for kind in LABELS if reasons.get(amount_name(kind, "px")) in assessed]
     confidence, detections = maps_of_labels(labels, kinds or record.model.types)
     if any(key.startswith("confidence") for key in stored):
         confidence = LazyMaps(
