@@ -61,7 +61,8 @@ def test_an_infrared_image_left_in_the_panel_is_flagged(eyes, monkeypatch):
 @pytest.mark.parametrize(("gap", "page"), [(30, 255), (30, 0), (4, 200), (0, 0)])
 @pytest.mark.parametrize("infrared", [False, True])
 def test_two_bscans_on_a_page_are_refused(eyes, across, gap, page, infrared):
-    parts = [np.hstack([FUNDUS, image]) if infrared else image for image in eyes]
+    pair = eyes[0], np.roll(eyes[1], 25, axis=0)  # Layers that run on leave no seam to find.
+    parts = [np.hstack([FUNDUS, image]) if infrared else image for image in pair]
     with pytest.raises(ReadError, match="more than one B-scan"):
         edemap.analyze(saved.jpeg(saved.page_of(parts, across, gap, page), 90))
 

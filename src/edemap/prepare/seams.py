@@ -15,7 +15,7 @@ _FLAT = 16
 """Grey levels by which a gutter may vary, as it does after JPEG."""
 _RINGING = 8
 """Columns of a gutter that JPEG can spoil."""
-_ABRUPT = 3
+_ABRUPT = 2.5
 """How many times more than usual two columns must differ, to be those of two pictures. The walls of
 cysts and drusen reach 2."""
 _LINES = np.ones((5, 5), np.uint8)
