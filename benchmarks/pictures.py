@@ -1,4 +1,4 @@
-"""Real B-scans on made-up pages: beside an infrared image, two to a page, and with a name on them."""
+"""Real B-scans on made-up pages: beside an infrared image, two to a page, and with a name."""
 
 import argparse
 

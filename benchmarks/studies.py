@@ -13,10 +13,10 @@ from threadpoolctl import threadpool_limits
 from benchmarks._tools import data_folder, table
 from edemap.learn.classifiers import make_classifier, signed_root
 from edemap.learn.data.folds import balanced_accuracy, grouped_folds
+from edemap.learn.data.sampling import load_views, sample_cysts
 from edemap.learn.dataset import load_dataset
 from edemap.learn.studies.cysts import QUICK, selectors
 from edemap.learn.studies.validation import Labelled, rank
-from edemap.learn.texture.sampling import load_views, sample_cysts
 from edemap.learn.texture.sweep import sweep
 from edemap.texture.features import FEATURE_NAMES
 

@@ -7,8 +7,8 @@ from benchmarks import _baseline
 from benchmarks._tools import data_folder, table
 from benchmarks._windows import percent, verdicts
 from edemap.learn.classifiers import Classifier
+from edemap.learn.data.sampling import load_views, sample_cysts
 from edemap.learn.dataset import load_dataset
-from edemap.learn.texture.sampling import load_views, sample_cysts
 from edemap.runtime import thread_count
 from edemap.texture.features import FAMILY_OF, FEATURE_NAMES
 

@@ -5,16 +5,16 @@ import numpy as np
 from benchmarks._tools import data_folder, table
 from benchmarks._windows import percent, verdicts
 from edemap.learn.classifiers import Classifier, signed_root
-from edemap.learn.dataset import load_dataset
-from edemap.learn.texture.__main__ import SIMULATED_SCANS, simulated_views
-from edemap.learn.texture.fitting import FITTING
-from edemap.learn.texture.sampling import (
+from edemap.learn.data.sampling import (
+    FITTING,
     load_views,
     one_against_rest,
     sample_cysts,
     sample_types,
     thin,
 )
+from edemap.learn.dataset import load_dataset
+from edemap.learn.texture.__main__ import SIMULATED_SCANS, simulated_views
 from edemap.texture.features import FEATURE_SETS, OWN_FAMILIES, names_in
 
 NAMES = FEATURE_SETS["extended"]

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,11 +11,15 @@ from sklearn.metrics import f1_score, roc_auc_score
 
 from edemap.errors import DatasetError, UsageError
 from edemap.learn import evaluation
+from edemap.learn.data import sampling
+from edemap.learn.data.folds import balanced_accuracy
+from edemap.learn.dataset import load_dataset
 from edemap.learn.evaluation import evaluate
 from edemap.learn.evaluation.report import write_evaluation
 from edemap.model import ModelInfo
 from edemap.result import Flag, Result, Status
 from edemap.scan import Scan
+from edemap.texture.scale import resample
 
 SHAPE = (1, 20, 10)
 INFO = ModelInfo(name="m", engine="neural", types=("CME", "DRT"), outlines=True, sha256="0" * 64)
@@ -32,9 +37,11 @@ class Case:
     name: str = "scan"
     flags: tuple = ()
     status: Status = Status.OK
+    expected: float | None = None
+    pixels: np.ndarray | None = None
 
     def read(self):
-        scan = Scan(np.zeros(SHAPE, np.uint8))
+        scan = Scan(np.zeros(SHAPE, np.uint8) if self.pixels is None else self.pixels)
         ANSWERS[scan] = self
         return scan, self.mask
 
@@ -50,11 +57,19 @@ class Model:
 def given_answers():
     def analyze(scan, model):
         case = ANSWERS.pop(scan)
-        confidence = {"CME": 0.75 * (case.answer == 1), "DRT": 0.75 * (case.answer == 2)}
-        ilm, rpe = np.full((1, 10), 0.0), np.full((1, 10), 9.0)
-        panel = slice(0, 20), slice(0, 10)
+        _, height, width = scan.pixels.shape
+        marked = {"CME": case.answer == 1, "DRT": case.answer == 2}
         return Result(
-            scan, INFO, case.answer, confidence, {}, ilm, rpe, panel, (case.flags,), case.status
+            scan,
+            INFO,
+            labels=case.answer,
+            confidence={name: 0.75 * maps for name, maps in marked.items()},
+            detections=marked,
+            boundaries={"ILM": np.full((1, width), 0.0), "BM": np.full((1, width), 9.0)},
+            panel=(slice(0, height), slice(0, width)),
+            flags=(case.flags,),
+            status=case.status,
+            expected_error=None if case.expected is None else np.float32([case.expected]),
         )
 
     with pytest.MonkeyPatch.context() as patch:
@@ -131,6 +146,47 @@ def test_an_ungradable_scan_is_a_miss_and_never_a_true_negative():
     assert scored["any_label", "NORMAL"].value == 1
     assert scored["scan_specificity", "CME"].value == 0
     assert len(scored.unmarked) == 1
+
+
+@pytest.mark.parametrize(
+    ("expected", "share"), [([9, 1, 1, 1, 1], 0.6), ([1, 9, 1, 1, 1], 0.4), ([1] * 5, 0.2)]
+)
+def test_the_share_of_errors_where_most_are_expected(expected, share):
+    answers = [rows(1, 1, 1), rows(1, 1), rows(), rows(), rows()]
+    cases = [Case(rows(), a, expected=e) for a, e in zip(answers, expected, strict=True)]
+    scored = evaluate(cases, Model())
+    assert scored["errors_in_top_fifth", "all"].value == pytest.approx(share)
+    assert scored["errors_in_worst_fifth", "all"].value == pytest.approx(0.6)
+
+
+def test_window_accuracy_is_the_mean_over_draws_of_the_papers_sample(simulated):
+    samples = load_dataset(simulated)[6:]
+    cases, answers = [], []
+    for sample in samples:
+        scan, mask = sample.read()
+        # It finds the left half of the cysts, and takes the right half of SRD for cysts too.
+        answers.append(np.uint8(mask == np.where(np.arange(mask.shape[2]) < 128, 1, 3)))
+        cases.append(Case(mask, answers[-1], sample.patient, pixels=scan.pixels))
+    score = evaluate(cases, Model())["window_accuracy", "CME"]
+
+    windows = sampling.label_windows(views := sampling.load_views(samples))
+    maps = np.array([resample(a[0], v.mask.shape) for a, v in zip(answers, views, strict=True)])
+    said = maps[windows.scan, *windows.centers.T] == 1
+    draws = (
+        sampling.one_against_rest(windows, "CME", sampling.thin(windows, seed=seed), seed)
+        for seed in range(100)
+    )
+    mean = np.mean([balanced_accuracy(positive, said[drawn]) for drawn, positive in draws])
+    assert 0.5 < mean < 0.9 and score.value == pytest.approx(mean, abs=0.015)
+    assert score.low < score.value < score.high
+
+
+def test_a_page_explains_itself_and_links_to_its_tables(tmp_path):
+    scored = evaluate([Case(rows(1), rows(1, 1), "p1", "DME")], Model())
+    page = write_evaluation(scored, tmp_path, dataset="our clinic", split="test").read_text("utf-8")
+    assert "our clinic, test split" in page and "<dt>Dice</dt>" in page and "<dt>kNN" not in page
+    links = re.findall(r'<a href="([^#"]+)"', page)
+    assert sorted(tmp_path / link for link in links) == sorted(tmp_path.glob("tables/*"))
 
 
 def test_nothing_to_score_is_an_error():

@@ -8,13 +8,13 @@ import edemap
 from edemap.cli import main
 from edemap.errors import DatasetError, UsageError
 from edemap.learn.classifiers import ENSEMBLES, Classifier, make_classifier
+from edemap.learn.data.sampling import load_views
 from edemap.learn.dataset import load_dataset
 from edemap.learn.selectors import ForwardSelection, ReliefF
 from edemap.learn.studies import Design, cysts, run_study, runner, types
 from edemap.learn.studies.runner import Runner
 from edemap.learn.studies.validation import Labelled, estimate, validate
 from edemap.learn.texture import sweep
-from edemap.learn.texture.sampling import load_views
 
 SELECTORS = {"forward": ForwardSelection(10), "Relief-F": ReliefF(10)}
 KINDS = [Classifier.LDA, Classifier.KNN]
@@ -128,6 +128,8 @@ def test_the_cysts_study(simulated, tmp_path, small):
     assert (here["folds"], paper["accuracy"]) == ("by patient", "0.9269")
     assert len(table(tmp_path, "accuracy")) == 7 * 8
     assert [bool(row["flattered_by"]) for row in table(tmp_path, "splitting")] == [False, True] * 2
+    assert simulated.name in page and "<dt>SVM</dt>" in page
+    assert all(f'href="tables/{file.name}"' in page for file in tmp_path.glob("tables/*"))
     assert page.count("image/svg+xml") == len(list(tmp_path.glob("figures/*.svg"))) == 6
     result = edemap.analyze(simulated / "0.png", tmp_path / "model.edemap")
     assert set(result.confidence) == {"CME"}

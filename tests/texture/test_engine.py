@@ -12,11 +12,11 @@ from edemap import simulate
 from edemap.analysis import load_model
 from edemap.edema import LABELS
 from edemap.errors import DatasetError, ModelError, UsageError
+from edemap.learn.data.sampling import label_windows, view_of
 from edemap.learn.dataset import Sample
 from edemap.learn.texture import fit_model, train
 from edemap.learn.texture.__main__ import restyled, simulated_views
 from edemap.learn.texture.fitting import can_learn
-from edemap.learn.texture.sampling import label_windows, view_of
 from edemap.model import read_model
 from edemap.texture.features import FEATURE_SETS
 from edemap.texture.windows import inside

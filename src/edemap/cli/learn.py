@@ -127,7 +127,9 @@ def evaluate(
     report.prepare_folder(output)
     scans = track(samples, f"Scoring {split or 'all scans'}", len(samples))
     scored = evaluation.evaluate(scans, loaded, seed=seed)
-    page = report.write_evaluation(scored, output, warnings)
+    page = report.write_evaluation(
+        scored, output, warnings, dataset=dataset.resolve().name, split=split
+    )
     _print([vars(score) for score in scored.scores], [*warnings, *report.notes(scored)], page)
 
 
@@ -168,7 +170,15 @@ def study(
 
     design = Design(protocol, folds, names, full, windows, seed)
     samples = load_dataset(_labelled(context, dataset), split="train", mask_type=mask_type)
-    findings = run_study(samples, output, design, jobs=jobs, scheduler=scheduler, progress=True)
+    findings = run_study(
+        samples,
+        output,
+        design,
+        jobs=jobs,
+        scheduler=scheduler,
+        progress=True,
+        dataset=dataset.resolve().name,
+    )
     _print(findings.sections[0].tables[0].rows, findings.notices, output / PAGE)
 
 

@@ -114,12 +114,18 @@ def scoring_split(path: str | Path, asked: str | None) -> tuple[str | None, list
     return split, []
 
 
-class _OfPatient(Protocol):
+class Described(Protocol):
+    """What is known of a scan without opening it."""
+
     @property
     def patient(self) -> str | None: ...
+    @property
+    def diagnosis(self) -> str | None: ...
+    @property
+    def labelled(self) -> tuple[str, ...]: ...
 
 
-def patient_groups(samples: Sequence[_OfPatient]) -> np.ndarray:
+def patient_groups(samples: Sequence[Described]) -> np.ndarray:
     """A number per sample that is the same within a patient. With no patients, each is its own."""
     numbers: dict[str | int, int] = {}
     keys = [sample.patient or index for index, sample in enumerate(samples)]

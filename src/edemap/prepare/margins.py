@@ -20,7 +20,7 @@ _LETTER = 6
 """Rows of the lowest writing that can be read."""
 _LINE = np.ones((5, 1), np.uint8)
 _FRAMES = {(SPECTRALIS_ROWS, columns) for columns in SPECTRALIS_COLUMNS}
-"""The sizes of a Spectralis B-scan. A blank side of one was left by registration: it is no margin."""
+"""The sizes of a Spectralis B-scan. A blank side of one is from registration, and no margin."""
 
 
 class _Side(Enum):

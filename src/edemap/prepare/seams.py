@@ -1,4 +1,4 @@
-"""Where one picture of a page ends and the next begins. These are proposals, from column profiles."""
+"""Where one picture of a page ends and the next begins. These are only proposals."""
 
 import cv2
 import numpy as np
@@ -25,7 +25,7 @@ _FAINTEST_SEAM = 5
 _SEAM_WORTH = 30
 """Columns of a B-scan that the faintest seam is worth."""
 _SQUARE_WORTH = 0.4
-"""What a seam gains by leaving a square beside it, as infrared images are, in sides of that square."""
+"""What a seam gains by leaving a square beside it, as infrared images are, in its sides."""
 
 
 def beside_infrared(image: np.ndarray) -> slice | None:
@@ -113,7 +113,7 @@ def _kinship(outline: np.ndarray, core: slice) -> np.ndarray:
 
 
 def _best_stretch(gains: np.ndarray, ends: np.ndarray) -> tuple[int, int]:
-    """The highest sum of a stretch's gains and of what its two ends are worth, its start and stop."""
+    """Start and stop of the stretch whose gains and two ends are worth the most."""
     total = np.r_[0, np.cumsum(gains)]
     starts = ends - total
     sums = (ends + total)[_SMALLEST:] + np.maximum.accumulate(starts)[:-_SMALLEST]
@@ -195,7 +195,7 @@ def _gutters(image: np.ndarray) -> list[list[int]]:
 
 
 def layers_break(image: np.ndarray, left: int, right: int) -> float:
-    """One less the correlation of the layers that end at `left` with those that start at `right`."""
+    """One less the correlation of the layers that end at `left` and that start at `right`."""
     sides = [image[:, left - 4 : left], image[:, right : right + 4]]
     one, other = (cv2.resize(s, (1, 2 * _BANDS), interpolation=cv2.INTER_AREA) for s in sides)
     if any(np.ptp(side) <= _FLAT and side.min() > 2 * _FLAT for side in (one, other)):

@@ -1,1 +1,1 @@
-"""The rows of a dataset, and their folds."""
+"""The rows of a dataset, their folds, and the windows that are drawn from them."""

@@ -14,6 +14,7 @@ from edemap.learn.evaluation.tally import Case, ScanScore, tally
 from edemap.learn.write_up import Picture
 from edemap.model import Model, ModelInfo
 from edemap.plot.palettes import overlay
+from edemap.redaction import redacted
 from edemap.result import Result
 from edemap.runtime import Device
 
@@ -59,7 +60,7 @@ def evaluate(
             worst.append((found.wrong, Picture(pair, f"{title}: {found.wrong:,} wrong pixels")))
             worst = sorted(worst, key=lambda entry: -entry[0])[:WORST]
         if found.diagnosis == "DME" and not found.marked and len(unmarked) < WORST:
-            unmarked.append(Picture(scan.pixels[len(mask) // 2, *result.panel], title))
+            unmarked.append(Picture(redacted(result)[len(mask) // 2], title))
     if not any(scan.counts or scan.diagnosis for scan in scans):
         types = ", ".join(model.info.types)
         raise DatasetError(f"no scan has a diagnosis, or is labelled for the model's {types}")
@@ -72,6 +73,6 @@ def _side_by_side(result: Result, mask: np.ndarray, types: Sequence[str]) -> np.
     true, marked = (np.where(np.isin(maps, values), maps, 0) for maps in (mask, result.labels))
     index = np.count_nonzero((true != marked) & (mask != DOUBTFUL), axis=(1, 2)).argmax()
     where = (index, *result.panel)
-    pixels = np.ascontiguousarray(result.scan.pixels[where])
+    pixels = np.ascontiguousarray(redacted(result)[index])
     gap = np.full((len(pixels), 6, 3), 255, np.uint8)
     return np.hstack([overlay(pixels, true[where]), gap, overlay(pixels, marked[where])])

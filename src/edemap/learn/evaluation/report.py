@@ -14,7 +14,17 @@ from edemap.files.ownership import claim, own_draft
 from edemap.learn.evaluation import Evaluation
 from edemap.learn.evaluation.scores import Score
 from edemap.learn.evaluation.tally import BINS, ScanScore
-from edemap.learn.write_up import DRT_NOTE, FOLDERS, Gallery, Section, Table, WriteUp
+from edemap.learn.evaluation.windows import PAPER_ACCURACY
+from edemap.learn.write_up import (
+    DRT_NOTE,
+    FOLDERS,
+    TYPES_PAPER,
+    Gallery,
+    Section,
+    Table,
+    WriteUp,
+    dataset_facts,
+)
 
 FORMAT_VERSION = 1
 PAGE, RECORD = "evaluation.html", "evaluation.json"
@@ -28,12 +38,20 @@ MEANINGS = {
     "scan_sensitivity": "Scans that have the type and are marked with it",
     "scan_specificity": "Scans that lack the type and are not marked with it",
     "calibration_error": "Expected calibration error, where confidence is above 0.05",
+    "window_accuracy": "Balanced accuracy on windows, before clean-up",
+    "window_accuracy_of_labels": "Balanced accuracy on windows, of the final labels",
     "any_label": "Share of scans with any label",
     "auc_against_normal": "AUC against NORMAL, by marked area",
     "ungradable": "Share of scans that are ungradable",
     "flagged": "Share of scans flagged as unsure",
     "errors_in_flagged": "Share of wrong pixels that lie in flagged scans",
+    "errors_in_top_fifth": "Share of wrong pixels in the 20% of scans with most expected error",
+    "errors_in_worst_fifth": "The same for the 20% with most wrong pixels, which is the ceiling",
 }
+_PURPOSE = (
+    "A model marked diabetic macular edema in the OCT B-scans below. This page compares its marks "
+    "with the masks and diagnoses that came with the dataset. Scores run from 0 to 1."
+)
 _RECEIPT = ".edemap-evaluation"
 
 
@@ -42,19 +60,36 @@ def prepare_folder(folder: Path) -> None:
     claim(folder, _RECEIPT, [PAGE, RECORD, *FOLDERS])
 
 
-def write_evaluation(evaluation: Evaluation, folder: Path, warnings: Sequence[str] = ()) -> Path:
-    """Write the page, `evaluation.json` and `tables/`, and give the page's path."""
+def write_evaluation(
+    evaluation: Evaluation,
+    folder: Path,
+    warnings: Sequence[str] = (),
+    *,
+    dataset: str = "",
+    split: str | None = None,
+) -> Path:
+    """Write the page, `evaluation.json` and `tables/`, and give the page's path.
+
+    `dataset` and `split` name the scans that were scored.
+    """
     notices = [*warnings, *notes(evaluation)]
     record = {
         "format_version": FORMAT_VERSION,
         "edemap_version": __version__,
         "model": evaluation.model.model_dump(),
+        "dataset": dataset or None,
+        "split": split,
         "notes": notices,
         "scores": [asdict(score) for score in evaluation.scores],
     }
     model = evaluation.model
-    subtitle = f"{len(evaluation.scans):,} scans · model {model.sha256[:12]}"
-    findings = WriteUp(f"Evaluation of {model.name}", subtitle, _sections(evaluation), notices)
+    facts = dataset_facts(dataset, split, evaluation.scans) | {
+        "Model": f"{model.name}, of the {model.engine} engine, for {', '.join(model.types)}",
+        "Its SHA-256": model.sha256,
+    }
+    subtitle = " · ".join(filter(None, [dataset, f"{len(evaluation.scans):,} B-scans"]))
+    title = f"Evaluation of {model.name}"
+    findings = WriteUp(title, subtitle, _sections(evaluation), notices, _PURPOSE, facts)
     with own_draft(folder, _RECEIPT) as draft:
         (draft / RECORD).write_text(json.dumps(record, indent=1), "utf-8")
         findings.write(draft / PAGE)
@@ -91,7 +126,9 @@ def _sections(evaluation: Evaluation) -> list[Section]:
         ]
 
     sections = [
-        Section(f"{name}, {FULL_NAMES[name]}", tables=[Table(None, shown(scores, False))])
+        Section(
+            f"{name}, {FULL_NAMES[name]}", _paper(name, scores), [Table(None, shown(scores, False))]
+        )
         for name in TYPES
         if (scores := [score for score in evaluation.scores if score.of == name])
     ]
@@ -106,11 +143,16 @@ def _sections(evaluation: Evaluation) -> list[Section]:
             "where there is not. Intervals come from 1,000 draws of whole patients. Dice, "
             "sensitivity and AUC list the positive scans and patients: with few of those, the "
             "interval itself is uncertain. There is none where all draws agree, as on a perfect "
-            "score.",
+            "score. Windows are drawn as in the paper: 5 for each class and scan, with later scans "
+            "making up for what one lacks, and a type’s negatives taken evenly from the other "
+            "classes. The model’s verdict on a window is its map at the centre.",
             [
-                Table("scores", [asdict(score) for score in evaluation.scores], shown=False),
-                Table("scans", [_scan_row(scan) for scan in evaluation.scans], shown=False),
-                Table("calibration", _calibration(evaluation.scans), shown=False),
+                Table(name, rows, shown=False, about=about)
+                for name, rows, about in [
+                    ("scores", [*map(asdict, evaluation.scores)], "all the scores above"),
+                    ("scans", [*map(_scan_row, evaluation.scans)], "each scan’s pixel counts"),
+                    ("calibration", _calibration(evaluation.scans), "confidence against truth"),
+                ]
             ],
         ),
         Section(
@@ -126,6 +168,15 @@ def _sections(evaluation: Evaluation) -> list[Section]:
     ]
 
 
+def _paper(name: str, scores: list[Score]) -> str:
+    if name not in PAPER_ACCURACY or all(score.metric != "window_accuracy" for score in scores):
+        return ""
+    return (
+        f"The balanced accuracy on windows in the paper ({TYPES_PAPER}) is "
+        f"{PAPER_ACCURACY[name]:.3f}, from other scans, and with no clean-up."
+    )
+
+
 def _scan_row(scan: ScanScore) -> dict[str, Any]:
     row: dict[str, Any] = {
         "image": scan.name,
@@ -134,6 +185,7 @@ def _scan_row(scan: ScanScore) -> dict[str, Any]:
         "unsure": int(scan.unsure),
         "marked_px": scan.marked if scan.gradable else None,
         "wrong_px": scan.wrong if scan.counts else None,
+        "expected_error": None if scan.expected_error is None else round(scan.expected_error),
     }
     for name in TYPES:
         for kind in ("hit", "false", "missed"):

@@ -9,10 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edemap.edema import TYPES
+from edemap.edema import LABELS, TYPES
 from edemap.learn.data.folds import bootstrap
+from edemap.learn.data.sampling import CLASSES
 from edemap.learn.dataset import NORMAL, patient_groups
 from edemap.learn.evaluation.tally import ScanScore
+from edemap.learn.evaluation.windows import drawn_windows, window_accuracy
 
 Statistic = Callable[[np.ndarray], float]
 """A score, from a weight per scan."""
@@ -76,6 +78,10 @@ def _definitions(tallies: Sequence[ScanScore]) -> Iterator[tuple[str, list[ScanS
         unsure, wrong = np.array([(scan.unsure, scan.wrong) for scan in scans]).T
         flagged = _share(unsure, np.ones(len(scans)))
         yield "all", scans, {"flagged": flagged, "errors_in_flagged": _share(unsure * wrong, wrong)}
+        if all(scan.expected_error is not None for scan in scans):
+            expected = np.array([scan.expected_error for scan in scans])
+            ranked = {"errors_in_top_fifth": expected, "errors_in_worst_fifth": wrong}
+            yield "all", scans, {name: _in_top_fifth(by, wrong) for name, by in ranked.items()}
 
 
 def _of_type(scans: list[ScanScore], name: str) -> Metrics:
@@ -95,7 +101,29 @@ def _of_type(scans: list[ScanScore], name: str) -> Metrics:
         "scan_sensitivity": _share(has & (marked > 0), has),
         "scan_specificity": _share(~has & (marked == 0), ~has),
         "calibration_error": (lambda w: _ratio(abs(w @ gaps).sum(), w @ rated), rated),
+    } | _of_windows(scans, name)
+
+
+def _of_windows(scans: list[ScanScore], name: str) -> Metrics:
+    windows = [scan.windows for scan in scans]
+    drawn, total = drawn_windows(windows, name), np.maximum([each.total for each in windows], 1)
+    drawn[np.ix_([not scan.gradable for scan in scans], np.not_equal(CLASSES, LABELS[name]))] = 0
+    marked = {
+        "window_accuracy": [each.detected[name] for each in windows],
+        "window_accuracy_of_labels": [each.labelled[name] for each in windows],
     }
+    return {key: window_accuracy(drawn, counts / total, name) for key, counts in marked.items()}
+
+
+def _in_top_fifth(key: np.ndarray, wrong: np.ndarray) -> tuple[Statistic, np.ndarray]:
+    """The share of wrong pixels in the 20% of scans with the highest key. Ties share a place."""
+    rank = np.unique(-key, return_inverse=True)[1]
+
+    def statistic(weights: np.ndarray) -> float:
+        scans, errors = (np.r_[0, np.bincount(rank, weights * w).cumsum()] for w in (1, wrong))
+        return _ratio(np.interp(scans[-1] / 5, scans, errors), errors[-1])
+
+    return statistic, np.ones(len(key))
 
 
 def _share(part: np.ndarray, whole: np.ndarray) -> tuple[Statistic, np.ndarray]:

@@ -6,6 +6,8 @@ from typing import Protocol
 import numpy as np
 
 from edemap.edema import DOUBTFUL, LABELS
+from edemap.learn.dataset import Described
+from edemap.learn.evaluation.windows import WindowCounts, count_windows
 from edemap.result import Flag, Result, Status
 from edemap.scan import Scan
 
@@ -13,17 +15,11 @@ CONFIDENCE_FLOOR = 0.05
 BINS = 10
 
 
-class Case(Protocol):
+class Case(Described, Protocol):
     """A `Sample`, or anything like one, such as an altered copy."""
 
     @property
     def name(self) -> str: ...
-    @property
-    def patient(self) -> str | None: ...
-    @property
-    def diagnosis(self) -> str | None: ...
-    @property
-    def labelled(self) -> tuple[str, ...]: ...
 
     def read(self) -> tuple[Scan, np.ndarray]: ...
 
@@ -46,6 +42,7 @@ class ScanScore:
     name: str
     patient: str | None
     diagnosis: str | None
+    labelled: tuple[str, ...]
     gradable: bool
     unsure: bool
     marked: int
@@ -54,6 +51,8 @@ class ScanScore:
     """Pixels that are wrong for any type in `counts`."""
     counts: dict[str, Counts]
     """For the types that are both labelled in the scan and assessed by the model."""
+    windows: WindowCounts
+    expected_error: float | None
 
 
 def tally(case: Case, mask: np.ndarray, result: Result) -> ScanScore:
@@ -77,13 +76,17 @@ def tally(case: Case, mask: np.ndarray, result: Result) -> ScanScore:
                 [np.bincount(bins, w, BINS) for w in (None, confidence[rated], true[rated])], float
             ),
         )
+    expected = result.expected_error
     return ScanScore(
         name=case.name,
         patient=case.patient,
         diagnosis=case.diagnosis,
+        labelled=case.labelled,
         gradable=result.status == Status.OK,
         unsure=any(Flag.MODEL_UNSURE in flags for flags in result.flags),
         marked=int(np.count_nonzero(result.labels)),
         wrong=int(np.count_nonzero(wrong)),
         counts=counts,
+        windows=count_windows(mask, case.labelled if counts else (), result),
+        expected_error=None if expected is None else float(np.nansum(expected)),
     )

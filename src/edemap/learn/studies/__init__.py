@@ -5,19 +5,23 @@ from pathlib import Path
 
 from edemap.errors import UsageError
 from edemap.files.ownership import claim, own_draft
+from edemap.learn.data.sampling import load_views
 from edemap.learn.dataset import Sample
 from edemap.learn.studies import cysts_page, published, types_page
 from edemap.learn.studies.cysts import study_cysts
 from edemap.learn.studies.design import Design, notices
 from edemap.learn.studies.runner import Runner, workers
 from edemap.learn.studies.types import study_types
-from edemap.learn.texture.sampling import load_views
-from edemap.learn.write_up import FOLDERS, WriteUp
+from edemap.learn.write_up import FOLDERS, TYPES_PAPER, WriteUp, dataset_facts
 
 __all__ = ["Design", "run_study"]
 
 PAGE, MODEL, CACHE = "study.html", "model.edemap", "cache"
 MOST_WINDOWS = 10_000
+_READING = (
+    " Rows marked “here” are from this dataset, and rows marked “paper” are the published ones, "
+    "from other scans. Headings name the paper’s matching tables and figures."
+)
 
 
 def run_study(
@@ -28,11 +32,13 @@ def run_study(
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: bool = False,
+    dataset: str = "",
 ) -> WriteUp:
     """Write a study's page, tables, figures and model to `folder`.
 
     Run again after an interruption, it does only what is left. With the address of a Dask
     `scheduler`, selection and fitting run on that cluster, which needs no access to the scans.
+    `dataset` is the name that the page gives the samples.
     """
     if design.protocol == "types" and (design.full or design.windows != Design.windows):
         raise UsageError("--full and --windows belong to the cysts protocol")
@@ -47,15 +53,21 @@ def run_study(
         if design.protocol == "cysts":
             cysts = study_cysts(views, design, runner)
             cysts.model.save(draft / MODEL)
-            title, paper = "Cyst or none", published.FEATURES_PAPER
-            sections = cysts_page.sections(cysts)
+            title, paper = "Study: cyst or none", published.FEATURES_PAPER
+            sections, purpose = cysts_page.sections(cysts), cysts_page.PURPOSE
         else:
             types = study_types(views, design, runner)
             types.model.save(draft / MODEL)
-            title, paper = "The three types", published.TYPES_PAPER
-            sections = types_page.sections(types, draft / MODEL)
+            title, paper = "Study: the three types of edema", TYPES_PAPER
+            sections, purpose = types_page.sections(types, draft / MODEL), types_page.PURPOSE
             notes += types_page.notices(types)
-        subtitle = f"after {paper} · {len(views):,} scans · seed {design.seed}"
-        findings = WriteUp(title, subtitle, sections, notes)
+        used = [view.sample for view in views]
+        splits = " and ".join(sorted({sample.split or "" for sample in used}))
+        facts = dataset_facts(dataset, splits, used) | {
+            "The paper": paper,
+            "Seed": f"{design.seed}",
+        }
+        subtitle = " · ".join(filter(None, [dataset, f"{len(views):,} B-scans"]))
+        findings = WriteUp(title, subtitle, sections, notes, purpose + _READING, facts)
         findings.write(draft / PAGE)
     return findings

@@ -7,6 +7,7 @@ import numpy as np
 
 from edemap.errors import DatasetError
 from edemap.learn.classifiers import ENSEMBLES, Classifier
+from edemap.learn.data.sampling import ScaledScan, Windows, sample_cysts
 from edemap.learn.selectors import ReliefF, Selector, TraceRatio, TreeImportance
 from edemap.learn.studies import published
 from edemap.learn.studies.design import ALL_FEATURES, Design, census
@@ -20,7 +21,6 @@ from edemap.learn.studies.validation import (
     validate,
 )
 from edemap.learn.texture import model_file
-from edemap.learn.texture.sampling import ScaledScan, Windows, sample_cysts
 from edemap.model import ModelFile
 
 QUICK = tuple(kind for kind in Classifier if kind not in ENSEMBLES)

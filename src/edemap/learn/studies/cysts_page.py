@@ -16,6 +16,11 @@ from edemap.learn.write_up import Gallery, Picture, Plot, Section, Table
 from edemap.texture.features import FAMILY_OF
 from edemap.texture.windows import SIZE
 
+PURPOSE = (
+    "This page repeats a published study on the dataset below. It asks which texture features, "
+    "selectors and classifiers tell a window of an OCT B-scan that holds a cyst from one that "
+    "holds none."
+)
 _ACCURACY = "balanced accuracy"
 _TILES = 10
 
@@ -159,14 +164,14 @@ def _correlation(study: CystStudy) -> Section:
             {"name": label} | dict(zip(labels, row, strict=True))
             for label, row in zip(labels, values.round(4).tolist(), strict=True)
         ]
-        return Table(name, rows, shown=False)
+        return Table(f"{name}-correlation", rows, shown=False, about=f"r for each pair, by {name}")
 
     return Section(
         "Correlation (Figure 7)",
         "The absolute value of Pearson’s r over all windows. A feature’s correlation with itself "
         "is left out of the means. The paper finds Fractal, LBP and GLCM most redundant within "
         "themselves, and LESH and Eigenvalues least like the rest.",
-        [table("feature-correlation", names, matrix), table("family-correlation", sizes, means)],
+        [table("feature", names, matrix), table("family", sizes, means)],
         [Plot("correlation", features.get_figure(root=True))],  # type: ignore[arg-type]
     )
 
@@ -185,7 +190,7 @@ def _curves(study: CystStudy) -> Section:
     return Section(
         "Accuracy as features are added (Figures 8 to 10)",
         "Each selector chooses 100 features, and classifiers take the first few of them.",
-        [Table("accuracy", rows, shown=False)],
+        [Table("accuracy", rows, shown=False, about="every point of these curves")],
         [Plot("accuracy", finish(row[0], "features", _ACCURACY))],
     )
 
@@ -224,7 +229,10 @@ def _families(study: CystStudy) -> Section:
         "Which families are chosen (Figures 11 and 12)",
         f"For their size, the selectors favour {', '.join([*sizes][f] for f in favoured[:4])}. The "
         f"paper favours {', '.join(published.CYST_FAMILIES)}, and never chooses Fractal.",
-        [Table("families", rows, shown=False), Table("chosen-features", chosen, shown=False)],
+        [
+            Table("families", rows, shown=False, about="the heights of these bars"),
+            Table("chosen-features", chosen, shown=False, about="how often each feature is chosen"),
+        ],
         plots,
     )
 
@@ -252,7 +260,10 @@ def _best(study: CystStudy) -> Section:
     return Section(
         "The best of each pair (Figure 13, Table 3)",
         "The table gives each classifier with its best selector, by number of features.",
-        [Table("best-pairs", pairs, shown=False), Table("by-count", rows, 4)],
+        [
+            Table("best-pairs", pairs, shown=False, about="the heights of these bars"),
+            Table("by-count", rows, 4),
+        ],
         [Plot("best-pairs", finish(axes, y=_ACCURACY))],
     )
 
@@ -273,7 +284,7 @@ def _gallery(study: CystStudy) -> Section:
     galleries = []
     for title, true, said in [
         ("Cysts found", True, True),
-        ("Rightly passed over", False, False),
+        ("No cyst, and none found", False, False),
         ("Cysts missed", True, False),
         ("False alarms", False, True),
     ]:

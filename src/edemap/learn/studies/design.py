@@ -9,7 +9,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from edemap.edema import LABELS
-from edemap.learn.texture.sampling import ScaledScan, Windows
+from edemap.learn.data.sampling import ScaledScan, Windows
 from edemap.learn.write_up import Gallery, Picture, Section, Table
 from edemap.plot.palettes import overlay
 from edemap.texture.features import FAMILY_OF, FEATURE_SETS
@@ -116,7 +116,7 @@ def census(windows: Windows) -> dict[str, int]:
 
 def _drawn(windows: Windows, scan: int) -> Picture:
     view = windows.views[scan]
-    picture = overlay(np.ascontiguousarray(view.pixels), view.mask)
+    picture = overlay(view.shown(), view.mask)
     for line in (view.ilm, view.rpe):
         columns = np.flatnonzero(np.isfinite(line))
         rows = line[columns].round().astype(int).clip(1, len(picture) - 1)

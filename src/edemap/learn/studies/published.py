@@ -7,9 +7,9 @@ Types paper: Vidal, de Moura et al., Applied Sciences 10(21):7718, 2020, doi 10.
 from typing import NamedTuple
 
 from edemap.learn.classifiers import Classifier
+from edemap.learn.evaluation.windows import PAPER_ACCURACY
 
 FEATURES_PAPER = "de Moura, Vidal et al., Sensors 20(7):2004, 2020"
-TYPES_PAPER = "Vidal, de Moura et al., Applied Sciences 10(21):7718, 2020"
 
 CYST_ACCURACY = 0.9269
 CYST_CHOICE = "RBF SVM, Relief-F, 99 features"
@@ -45,9 +45,9 @@ class Final(NamedTuple):
 
 
 FINAL = {
-    "CME": Final(Classifier.RBF_SVM, 32, 0.8383, 0.8404, 0.0367),
+    "CME": Final(Classifier.RBF_SVM, 32, 0.8383, PAPER_ACCURACY["CME"], 0.0367),
     "DRT": Final(Classifier.FOREST, 44, None, None, None),
-    "SRD": Final(Classifier.LDA, 28, 0.9569, 0.9540, 0.0202),
+    "SRD": Final(Classifier.LDA, 28, 0.9569, PAPER_ACCURACY["SRD"], 0.0202),
 }
 """The Types paper's Table 2. Its DRT accuracy, against clinicians' labels, is not comparable with
 one against labels that were made from thickness."""

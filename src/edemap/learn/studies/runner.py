@@ -15,8 +15,8 @@ from threadpoolctl import ThreadpoolController
 from edemap import __version__
 from edemap.cluster import connect
 from edemap.files.drafts import draft_of
+from edemap.learn.data.sampling import Windows
 from edemap.learn.progress import track
-from edemap.learn.texture.sampling import Windows
 from edemap.runtime import thread_count
 
 

@@ -10,6 +10,14 @@ from numpy.polynomial import Polynomial
 from edemap.edema import LABELS, TYPES
 from edemap.errors import DatasetError
 from edemap.learn.classifiers import Classifier
+from edemap.learn.data.sampling import (
+    NONE,
+    ScaledScan,
+    Windows,
+    one_against_rest,
+    sample_types,
+    thin,
+)
 from edemap.learn.dataset import patient_groups
 from edemap.learn.selectors import ForwardSelection
 from edemap.learn.studies.design import ALL_FEATURES, Design, census
@@ -25,14 +33,6 @@ from edemap.learn.studies.validation import (
 )
 from edemap.learn.texture import model_file
 from edemap.learn.texture.fitting import Fitted, first_peak
-from edemap.learn.texture.sampling import (
-    NONE,
-    ScaledScan,
-    Windows,
-    one_against_rest,
-    sample_types,
-    thin,
-)
 from edemap.model import ModelFile
 from edemap.texture.windows import SIZE
 

@@ -18,6 +18,11 @@ from edemap.plot import draw_figure
 from edemap.plot.palettes import PAPERS, overlay
 from edemap.texture.features import FAMILY_OF
 
+PURPOSE = (
+    "This page repeats a published study on the dataset below. It asks how well the texture of a "
+    "window of an OCT B-scan tells each type of diabetic macular edema from all other tissue, with "
+    "one classifier for each type."
+)
 _CLASSES = {"none": 0, **LABELS}
 
 
@@ -172,7 +177,10 @@ def _families(study: TypesStudy) -> Section:
         "Which features are chosen (Figures 9 and 10)",
         "Forward selection on all training windows. In the paper HOG is much chosen for every "
         "type, CME and SRD choose alike, and DRT takes no Gabor feature.",
-        [Table("families", rows, shown=False), Table("chosen-features", chosen, shown=False)],
+        [
+            Table("families", rows, shown=False, about="the heights of these bars"),
+            Table("chosen-features", chosen, shown=False, about="each type’s features, in order"),
+        ],
         [Plot("family-shares", finish(row[0])), Plot("chosen-indices", by_index)],
     )
 
@@ -203,7 +211,10 @@ def _curves(study: TypesStudy) -> Section:
     return Section(
         "Accuracy as features are added (Figures 11 to 13)",
         "Steps of three features, a degree-4 fit, and a ring at its first peak.",
-        [Table("peaks", tops, 4), Table("accuracy", points, shown=False)],
+        [
+            Table("peaks", tops, 4),
+            Table("accuracy", points, shown=False, about="every point of these curves"),
+        ],
         [Plot("accuracy", finish(row[0], "features", "balanced accuracy"))],
     )
 
@@ -225,7 +236,7 @@ def _maps(study: TypesStudy, model: Path) -> Section:
         figure = draw_figure(analyze(view.sample.read()[0], model))
         caption = f"{view.sample.name}, with {why}"
         maps.append(Picture(figure.pixels, caption))
-        masks.append(Picture(overlay(np.ascontiguousarray(view.pixels), view.mask), caption))
+        masks.append(Picture(overlay(view.shown(), view.mask), caption))
     return Section(
         "Maps of held-out scans (Figures 6 to 8 and 14 to 16)",
         "Made by model.edemap, which edemap analyze takes with --model.",

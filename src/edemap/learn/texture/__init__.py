@@ -10,9 +10,9 @@ import numpy as np
 from edemap.edema import LABELS, TYPES
 from edemap.errors import DatasetError, UsageError
 from edemap.learn.classifiers import to_onnx
+from edemap.learn.data.sampling import FITTING, ScaledScan, Windows, label_windows, load_views
 from edemap.learn.dataset import Sample
-from edemap.learn.texture.fitting import FITTING, Fitted, Pool, can_learn
-from edemap.learn.texture.sampling import ScaledScan, Windows, label_windows, load_views
+from edemap.learn.texture.fitting import Fitted, Pool, can_learn
 from edemap.model import Manifest, ModelFile
 from edemap.texture.engine import Detector, TextureSettings
 from edemap.texture.features import FEATURE_SETS

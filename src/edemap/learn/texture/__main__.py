@@ -11,9 +11,9 @@ import typer
 
 from edemap import simulate
 from edemap.edema import FLUID_TYPES, LABELS, TYPES
+from edemap.learn.data.sampling import ScaledScan, load_views, view_of
 from edemap.learn.dataset import Sample, load_dataset
 from edemap.learn.texture import fit_model
-from edemap.learn.texture.sampling import ScaledScan, load_views, view_of
 from edemap.model import ModelFile
 
 SIMULATED_SCANS = 150

@@ -11,16 +11,14 @@ from sklearn.pipeline import Pipeline
 from edemap.edema import LABELS
 from edemap.learn.classifiers import Classifier, make_classifier, signed_root, to_onnx
 from edemap.learn.data.folds import Fold, balanced_accuracy, grouped_folds
+from edemap.learn.data.sampling import FITTING, NONE, SELECTING, Windows, one_against_rest, thin
 from edemap.learn.selectors import ForwardSelection
-from edemap.learn.texture.sampling import NONE, Windows, one_against_rest, thin
 from edemap.learn.texture.sweep import sweep
 from edemap.runtime import open_graph
 from edemap.texture.engine import classify
 
 PAPER_CLASSIFIERS = {"CME": Classifier.RBF_SVM, "DRT": Classifier.FOREST, "SRD": Classifier.LDA}
 """The Types paper's Table 2."""
-SELECTING, FITTING = 30, 5
-"""Windows per class and image."""
 _PLAIN = 100
 """More windows of no type per image, among which the hard negatives are looked for."""
 FOLDS = 5

@@ -6,17 +6,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edemap.edema import TYPES
-from edemap.learn.dataset import Sample
-from edemap.learn.texture import without_large_cysts
-from edemap.learn.texture.fitting import best_dice, first_peak
-from edemap.learn.texture.sampling import (
+from edemap.learn.data.sampling import (
     ScaledScan,
     label_windows,
     one_against_rest,
+    quotas,
     sample_cysts,
     sample_types,
     thin,
 )
+from edemap.learn.dataset import Sample
+from edemap.learn.texture import without_large_cysts
+from edemap.learn.texture.fitting import best_dice, first_peak
 from edemap.texture.features import extract
 
 
@@ -115,3 +116,11 @@ def test_the_threshold_gives_the_best_weighted_dice(rows):
     best, threshold = best_dice(scores, positive, weights)
     assert best == pytest.approx(dice(threshold))
     assert best == pytest.approx(max(map(dice, range(-4, 4))))
+
+
+@given(st.lists(st.integers(0, 20), min_size=1), st.integers(1, 9))
+def test_each_image_pays_what_is_owed_as_far_as_it_can(available, due):
+    owed = 0
+    for has, paid in zip(available, quotas(np.array(available), due), strict=True):
+        assert paid == min(has, owed + due)
+        owed += due - paid

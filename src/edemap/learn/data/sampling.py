@@ -1,5 +1,6 @@
 """Drawing labelled windows from scans, as each paper does."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from edemap.edema import DOUBTFUL, LABELS
 from edemap.errors import DatasetError
 from edemap.learn.dataset import Sample, patient_groups
 from edemap.prepare import prepare
+from edemap.prepare.writing import without_writing
 from edemap.retina.gradient import find_retina
 from edemap.retina.quality import has_retina
 from edemap.runtime import thread_count
@@ -22,6 +24,8 @@ from edemap.texture.windows import SIZE, grid, rectangles
 
 NONE = 0
 CLASSES = (NONE, *LABELS.values())
+SELECTING, FITTING = 30, 5
+"""The Types paper's windows per class and image, to select features and to fit and score."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +39,10 @@ class ScaledScan:
     rpe: np.ndarray = field(repr=False)
     simulated: bool = False
     """Added to the real scans to learn from, and never to judge by."""
+
+    def shown(self) -> np.ndarray:
+        """The pixels for a page, without writing that may name the patient."""
+        return np.ascontiguousarray(without_writing(self.pixels, self.ilm, self.rpe))
 
     def rectangles(self, centers: np.ndarray, size: int) -> np.ndarray:
         return rectangles(centers, size, self.pixels.shape, self.ilm, self.rpe)
@@ -145,33 +153,40 @@ def label_windows(views: Sequence[ScaledScan], size: int = SIZE) -> Windows:
 
 
 def sample_types(
-    views: Sequence[ScaledScan], *, per_class: int = 30, size: int = SIZE, seed: int = 0
+    views: Sequence[ScaledScan], *, per_class: int = SELECTING, size: int = SIZE, seed: int = 0
 ) -> Windows:
     """The Types paper's sample: `per_class` windows of each class from each image."""
     windows = label_windows(views, size)
     return windows.take(thin(windows, per_class, seed))
 
 
-def thin(windows: Windows, per_class: int = 5, seed: int = 0) -> np.ndarray:
+def thin(windows: Windows, per_class: int = FITTING, seed: int = 0) -> np.ndarray:
     """Rows of `per_class` random windows per class and image.
 
-    What an image lacks is a debt that the next ones pay. An image owes nothing for a type that
-    it does not label. The images take their turns in random order. Simulated images keep debts
-    of their own, or they would crowd out the real ones.
+    The images take their turns in random order, and owe nothing for a type that they do not label.
+    Simulated images keep debts of their own, or they would crowd out the real ones.
     """
     random = np.random.default_rng(seed)
     by_scan = np.argsort(windows.scan, kind="stable")
     rows_of = np.split(by_scan, np.searchsorted(windows.scan[by_scan], range(len(windows.views))))
-    debts = {simulated: dict.fromkeys(CLASSES, 0) for simulated in (False, True)}
-    chosen = []
+    queues: dict[tuple[bool, int], list[np.ndarray]] = defaultdict(list)
     for index in random.permutation(np.unique(windows.scan)):
         view, rows = windows.views[index], rows_of[index + 1]
-        owed = debts[view.simulated]
         for value in (NONE, *(LABELS[name] for name in view.sample.labelled)):
-            owed[value] += per_class
-            chosen.append(random.permutation(rows[windows.labels[rows] == value])[: owed[value]])
-            owed[value] -= len(chosen[-1])
+            shuffled = random.permutation(rows[windows.labels[rows] == value])
+            queues[view.simulated, value].append(shuffled)
+    chosen = [
+        rows[:count]
+        for queue in queues.values()
+        for rows, count in zip(queue, quotas(np.array([*map(len, queue)]), per_class), strict=True)
+    ]
     return np.sort(np.concatenate(chosen)) if chosen else np.zeros(0, np.intp)
+
+
+def quotas(available: np.ndarray, due: np.ndarray | int) -> np.ndarray:
+    """The windows that each image gives in its turn. What one lacks, the next ones make up."""
+    kept_back = np.maximum.accumulate(np.cumsum(available - due, axis=0)).clip(min=0)
+    return available - np.diff(kept_back, axis=0, prepend=0)
 
 
 def one_against_rest(
