@@ -121,15 +121,13 @@ def evaluate(
     from edemap.learn.progress import track
 
     loaded = load_model(model, device)
-    dataset = _labelled(context, dataset)
+    name, dataset = dataset.resolve().name, _labelled(context, dataset)
     split, warnings = scoring_split(dataset, split)
     samples = load_dataset(dataset, split=split, mask_type=mask_type)
     report.prepare_folder(output)
     scans = track(samples, f"Scoring {split or 'all scans'}", len(samples))
     scored = evaluation.evaluate(scans, loaded, seed=seed)
-    page = report.write_evaluation(
-        scored, output, warnings, dataset=dataset.resolve().name, split=split
-    )
+    page = report.write_evaluation(scored, output, warnings, dataset=name, split=split)
     _print([vars(score) for score in scored.scores], [*warnings, *report.notes(scored)], page)
 
 
