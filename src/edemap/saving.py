@@ -38,6 +38,9 @@ from edemap.storage.record import (
 FILES = (RECORD, ARRAYS, "report.html", "maps.png", THUMBNAIL, LAYER_TABLE)
 """What a result folder holds, beside its labels and exports."""
 
+_FIGURE_WIDTH = 1200
+"""Pixels, which shows a B-scan at about its own size. Each one more costs time and disk."""
+
 # Each module has `export(result, measurements, folder)`, which raises UsageError, before it writes
 # anything, if the export does not suit the scan.
 EXPORTS = {
@@ -96,7 +99,7 @@ def write_derived(
     names = parse_exports(exports)
     tasks: list[Callable[[], None]] = [
         lambda: write_report(result, record.measurements, folder / "report.html", record.caption),
-        lambda: write_figure(result, folder / "maps.png"),
+        lambda: write_figure(result, folder / "maps.png", width=_FIGURE_WIDTH),
         lambda: write_thumbnail(result, folder / THUMBNAIL),
         lambda: write_labels(result, folder),
     ]

@@ -167,7 +167,7 @@ def killed_after(changes):
 
 def test_any_sequence_keeps_every_correction_and_one_row_per_scan(run, tmp_path, monkeypatch):
     for name in ("write_report", "write_figure", "write_thumbnail"):
-        monkeypatch.setattr(saving, name, lambda *_: None)
+        monkeypatch.setattr(saving, name, lambda *_, **__: None)
     scans = st.sampled_from([0, 1])
     kills = st.none() | st.integers(0, 24)
 

@@ -44,8 +44,10 @@ def panels(picture):
     return [picture[y : y + height, x : x + width].astype(int) for x, y, width, height in large]
 
 
-def test_five_panels_show_each_type_in_its_colour_and_place(tmp_path):
-    write_figure(made_up.volume(), tmp_path / "maps.png", bscan=12)
+@pytest.mark.parametrize("width", [1200, 2400])
+def test_five_panels_show_each_type_in_its_colour_and_place(tmp_path, width):
+    write_figure(made_up.volume(), tmp_path / "maps.png", bscan=12, width=width)
+    assert Image.open(tmp_path / "maps.png").width == width
     confidence, detections, *single = panels(np.asarray(Image.open(tmp_path / "maps.png")))
 
     def place(mask):

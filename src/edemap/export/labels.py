@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from edemap.errors import DatasetError, ReadError
 from edemap.export import nifti
+from edemap.files.png import encode_png
 from edemap.readers.masks import read_mask
 from edemap.result import Result
 from edemap.scan import Scan
@@ -19,7 +19,7 @@ def labels_name(bscans: int) -> str:
 def write_labels(result: Result, folder: Path) -> None:
     path = folder / labels_name(len(result.labels))
     if path.suffix == ".png":
-        path.write_bytes(cv2.imencode(".png", result.labels[0])[1].tobytes())
+        path.write_bytes(encode_png(result.labels[0]))
     else:
         nifti.write_labels(result.labels, result.scan, path, result.review)
 

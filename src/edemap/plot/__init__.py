@@ -1,7 +1,6 @@
 """The Types paper's five-panel figure (its section 2.5), and a thumbnail for the index."""
 
 from pathlib import Path
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -9,9 +8,20 @@ from PIL import Image
 
 from edemap import __version__
 from edemap.edema import FULL_NAMES, LABELS, TYPES
-from edemap.plot.palettes import COLOUR_BLIND_SAFE, PAPERS, Palette, merged, on_scale, overlay
-from edemap.plot.sheet import GREY, WHITE, Sheet, resize
+from edemap.errors import UsageError
+from edemap.files.png import encode_png
+from edemap.plot.palettes import (
+    COLOUR_BLIND_SAFE,
+    PAPERS,
+    Palette,
+    merged,
+    on_scale,
+    overlay,
+    to_levels,
+)
+from edemap.plot.sheet import GREY, WHITE, Box, Sheet, resize
 from edemap.plot.view import View, key_bscan, retina_rows, row_height, view
+from edemap.prepare.filters import runs
 from edemap.result import Flag, Result
 
 __all__ = ["COLOUR_BLIND_SAFE", "PAPERS", "Palette", "draw_figure", "overlay", "write_figure"]
@@ -20,6 +30,8 @@ THUMBNAIL = "thumbnail.jpg"
 
 _THUMBNAIL_SIZE = (240, 120)
 _WIDTH = 1680
+"""Every length here is for a figure of this many pixels."""
+_WIDTHS = range(600, 8001)
 _MARGIN = 24
 _GAP = 22
 _HEADING = 46
@@ -29,35 +41,36 @@ _BOUNDARY = (255, 200, 90)
 _FLUID_GREY = 60
 _SCALE_BAR_UM = 200
 
-
-class _Box(NamedTuple):
-    x: int
-    y: int
-    width: int
-    height: int
+Maps = dict[str, np.ndarray]
 
 
 def write_figure(
-    result: Result, path: Path, *, bscan: int | None = None, palette: Palette = PAPERS
+    result: Result,
+    path: Path,
+    *,
+    bscan: int | None = None,
+    palette: Palette = PAPERS,
+    width: int = _WIDTH,
 ) -> None:
     """Write the figure as PNG. For a volume it shows `bscan`, or the one that matters most."""
-    draw_figure(result, bscan=bscan, palette=palette).save_png(Path(path))
+    sheet = draw_figure(result, bscan=bscan, palette=palette, width=width)
+    Path(path).write_bytes(encode_png(sheet.pixels))
 
 
-def draw_figure(result: Result, *, bscan: int | None = None, palette: Palette = PAPERS) -> Sheet:
+def draw_figure(
+    result: Result, *, bscan: int | None = None, palette: Palette = PAPERS, width: int = _WIDTH
+) -> Sheet:
     """Merged confidence, detections and each type's confidence, over one B-scan."""
+    if width not in _WIDTHS:
+        raise UsageError(f"a figure is {_WIDTHS[0]} to {_WIDTHS[-1]} pixels wide, not {width}")
     index = key_bscan(result) if bscan is None else range(len(result.labels))[bscan]
     shown = _framed(result, index, shape=0.42)
     rows, columns = shown.pixels.shape
     shape = float(np.clip(rows * row_height(result.scan.spacing) / columns, 0.3, 0.55))
     first, second, *small = boxes = _lay_out(shape)
     bottom = second.y + second.height
-    sheet = Sheet(_WIDTH, bottom + _LEGEND)
-
-    panels = _corrected_panels(shown, palette) if result.corrected else _panels(shown, palette)
-    for letter, (title, picture), box in zip("abcde", panels.items(), boxes, strict=True):
-        sheet.text(f"({letter})  {title}", box.x, box.y - 22, _LARGE)
-        sheet.paste(picture, *box)
+    sheet = Sheet(_WIDTH, bottom + _LEGEND, width / _WIDTH)
+    _paint_panels(sheet, boxes, shown, result.corrected, palette)
 
     if Flag.NO_RETINA in result.flags[index]:
         for box in boxes:
@@ -86,7 +99,8 @@ def write_thumbnail(result: Result, path: Path) -> None:
 def labelled_picture(result: Result, index: int, width: int, height: int) -> np.ndarray:
     """The retina of one B-scan with its labels, as RGB of that size."""
     shown = _framed(result, index, shape=height / width)
-    return resize(overlay(shown.pixels, shown.labels), width, height)
+    labels = cv2.resize(shown.labels, (width, height), interpolation=cv2.INTER_NEAREST)
+    return overlay(resize(shown.pixels, width, height), labels)
 
 
 def _framed(result: Result, index: int, shape: float) -> View:
@@ -96,33 +110,43 @@ def _framed(result: Result, index: int, shape: float) -> View:
     return view(result, index, retina_rows(result, index, at_least))
 
 
-def _panels(shown: View, palette: Palette) -> dict[str, np.ndarray]:
-    """The five pictures, by title."""
-    none = np.zeros(shown.pixels.shape, bool)
-    return {
-        "Confidence": merged(shown.pixels, shown.confidence, palette),
-        "Detections": merged(shown.pixels, shown.detections, palette, opacity=0.5),
-        **{
-            f"{name} confidence": on_scale(shown.pixels, shown.confidence.get(name, none), palette)
-            for name in TYPES
-        },
-    }
+def _paint_panels(
+    sheet: Sheet, boxes: list[Box], shown: View, corrected: bool, palette: Palette
+) -> None:
+    """The five pictures and their titles. Edited labels have no confidence."""
+    areas = [sheet.area(*box) for box in boxes]
+    masks = {name: shown.labels == value for name, value in LABELS.items()} if corrected else {}
+    maps = _levels(masks or shown.confidence)
+    large, (first, second) = _resized(areas[0], shown, maps, _levels(shown.detections))
+    small, (each,) = _resized(areas[-1], shown, maps)
+    if corrected:
+        titles = ["Corrected labels", "Outlines", *(f"{name}, corrected" for name in TYPES)]
+    else:
+        titles = ["Confidence", "Detections", *(f"{name} confidence" for name in TYPES)]
+    areas[0][:] = merged(large, first, palette)
+    areas[1][:] = merged(large, {} if corrected else second, palette, opacity=0.5)
+    for name, area in zip(TYPES, areas[2:], strict=True):
+        own = {name: each[name]} if name in each else {}
+        is_scaled = own and not corrected
+        area[:] = on_scale(small, own[name], palette) if is_scaled else merged(small, own, palette)
+    for letter, title, box in zip("abcde", titles, boxes, strict=True):
+        sheet.text(f"({letter})  {title}", box.x, box.y - 22, _LARGE)
 
 
-def _corrected_panels(shown: View, palette: Palette) -> dict[str, np.ndarray]:
-    """As `_panels`, for edited labels, which have no confidence."""
-    masks = {name: shown.labels == value for name, value in LABELS.items()}
-    return {
-        "Corrected labels": merged(shown.pixels, masks, palette),
-        "Outlines": merged(shown.pixels, {}, palette),
-        **{
-            f"{name}, corrected": merged(shown.pixels, {name: mask}, palette)
-            for name, mask in masks.items()
-        },
-    }
+def _levels(maps: Maps) -> Maps:
+    """Those that are not empty, as uint8."""
+    levels = {name: to_levels(values) for name, values in maps.items()}
+    return {name: each for name, each in levels.items() if cv2.hasNonZero(each)}
 
 
-def _lay_out(shape: float) -> list[_Box]:
+def _resized(area: np.ndarray, shown: View, *groups: Maps) -> tuple[np.ndarray, list[Maps]]:
+    size = area.shape[1], area.shape[0]
+    # In speckle, no eye misses the two lowest bits, and they are a third of a PNG file.
+    pixels = resize(shown.pixels, *size) & np.uint8(0xFC)
+    return pixels, [{name: resize(each, *size) for name, each in maps.items()} for maps in groups]
+
+
+def _lay_out(shape: float) -> list[Box]:
     """Two large boxes beside three small ones, all of that shape, with their edges in line."""
     room = _WIDTH - 2 * _MARGIN - _GAP
     width = round((3 * room + _HEADING / shape) / 5)
@@ -131,31 +155,31 @@ def _lay_out(shape: float) -> list[_Box]:
     top = _HEADING + 12
     total = 3 * small + 2 * _HEADING
     return [
-        _Box(_MARGIN, top, width, large),
-        _Box(_MARGIN, top + total - large, width, large),
+        Box(_MARGIN, top, width, large),
+        Box(_MARGIN, top + total - large, width, large),
         *(
-            _Box(_MARGIN + width + _GAP, top + row * (small + _HEADING), room - width, small)
+            Box(_MARGIN + width + _GAP, top + row * (small + _HEADING), room - width, small)
             for row in range(3)
         ),
     ]
 
 
-def _stamp(sheet: Sheet, box: _Box, words: str) -> None:
+def _stamp(sheet: Sheet, box: Box, words: str) -> None:
     sheet.tag(words, box.x + box.width // 2, box.y + box.height // 2, _LARGE, align=0.5)
 
 
-def _trace(sheet: Sheet, box: _Box, shown: View) -> None:
+def _trace(sheet: Sheet, box: Box, shown: View) -> None:
     """Draw ILM, RPE and the outlines of the labels, and their key above the box."""
     rows, columns = shown.pixels.shape
 
     def on_sheet(points: np.ndarray) -> np.ndarray:
         inside = np.clip(points, 0, (columns - 1, rows - 1))
-        return (inside + 0.5) * (box.width / columns, box.height / rows) - 0.5 + (box.x, box.y)
+        return (inside + 0.5) * (box.width / columns, box.height / rows) + (box.x, box.y)
 
     for line in (shown.ilm, shown.rpe):
         points = np.column_stack([np.arange(columns), line])
-        runs = np.ma.clump_unmasked(np.ma.masked_invalid(line))
-        sheet.lines([on_sheet(points[run]) for run in runs], _BOUNDARY)
+        points = on_sheet(points)
+        sheet.lines([points[start:stop] for start, stop in runs(np.isfinite(line))], _BOUNDARY)
     for value in LABELS.values():
         mask = (shown.labels == value).view(np.uint8)
         outlines, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
@@ -169,7 +193,7 @@ def _trace(sheet: Sheet, box: _Box, shown: View) -> None:
         x = sheet.text(words, x + 44, y, _SMALL, GREY) + 24
 
 
-def _scale_bars(sheet: Sheet, box: _Box, shown: View, axial: float, lateral: float) -> None:
+def _scale_bars(sheet: Sheet, box: Box, shown: View, axial: float, lateral: float) -> None:
     rows, columns = shown.pixels.shape
     across = round(_SCALE_BAR_UM / lateral * box.width / columns)
     down = round(_SCALE_BAR_UM / axial * box.height / rows)
@@ -182,9 +206,9 @@ def _scale_bars(sheet: Sheet, box: _Box, shown: View, axial: float, lateral: flo
     sheet.text(f"{_SCALE_BAR_UM / 1000} mm", x + 12, y - 20, _SMALL, WHITE)
 
 
-def _legend(sheet: Sheet, left: _Box, right: _Box, result: Result, palette: Palette) -> None:
+def _legend(sheet: Sheet, left: Box, right: Box, result: Result, palette: Palette) -> None:
     """Colour bars, painted as the panels paint dark tissue."""
-    ramp = np.linspace(0, 1, 256, dtype=np.float32)[None]
+    ramp = np.arange(256, dtype=np.uint8)[None]
     tissue = np.full(ramp.shape, _FLUID_GREY, np.uint8)
     step = (left.width + _GAP) // len(TYPES)
     for place, name in enumerate(TYPES):
@@ -201,8 +225,9 @@ def _legend(sheet: Sheet, left: _Box, right: _Box, result: Result, palette: Pale
         _colour_bar(sheet, right, on_scale(tissue, ramp, palette))
 
 
-def _colour_bar(sheet: Sheet, box: _Box, bar: np.ndarray) -> None:
-    sheet.paste(bar, box.x, box.y + 50, box.width, 22)
+def _colour_bar(sheet: Sheet, box: Box, bar: np.ndarray) -> None:
+    area = sheet.area(box.x, box.y + 50, box.width, 22)
+    area[:] = cv2.resize(bar, (area.shape[1], 1))
     for value in (0, 0.5, 1):
         x = box.x + round(value * (box.width - 2))
         sheet.fill(x, box.y + 72, 2, 6, GREY)

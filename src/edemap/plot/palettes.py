@@ -1,7 +1,8 @@
 """The colours of the three types and of confidence, and maps painted over a B-scan in them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache, reduce
 
 import cv2
 import numpy as np
@@ -14,7 +15,7 @@ Colour = tuple[int, int, int]
 
 @dataclass(frozen=True)
 class Palette:
-    colours: dict[str, Colour]
+    colours: dict[str, Colour] = field(hash=False)
     """RGB per type."""
     colormap: int
     """OpenCV's number for the scale on which one type's confidence is shown."""
@@ -78,11 +79,11 @@ def overlay(pixels: np.ndarray, labels: np.ndarray, palette: Palette = PAPERS) -
 
     Other values, such as doubtful, are not shown.
     """
-    masks = {name: labels == value for name, value in LABELS.items()}
+    masks = {name: mask for name, value in LABELS.items() if (mask := labels == value).any()}
     picture = merged(pixels, masks, palette, opacity=0.4)
     for name, mask in masks.items():
         inner = cv2.erode(mask.view(np.uint8), None).view(bool)  # type: ignore[call-overload]
-        picture[mask & ~inner] = palette.colours[name]
+        picture.reshape(-1, 3)[np.flatnonzero(mask & ~inner)] = palette.colours[name]
     return picture
 
 
@@ -92,27 +93,31 @@ def merged(
     palette: Palette = PAPERS,
     opacity: float = OPACITY,
 ) -> np.ndarray:
-    """A B-scan as RGB, under maps in 0..1 whose colours add where the types overlap."""
-    colour: np.ndarray = np.zeros((*pixels.shape, 3), np.uint8)
-    cover: np.ndarray = np.zeros(pixels.shape, np.uint8)
-    for name, values in maps.items():
-        levels = to_levels(values)
-        ramp = np.linspace((0, 0, 0), palette.colours[name], 256)
-        colour = cv2.add(colour, _look_up(levels, ramp * opacity))
-        cover = cv2.max(cover, levels)
-    return _over(pixels, colour, cv2.convertScaleAbs(cover, alpha=opacity))
+    """A B-scan as RGB, under maps whose colours add where the types overlap. See `to_levels`."""
+    picture = cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
+    levels = {name: to_levels(values) for name, values in maps.items()}
+    if levels and (box := _extent(cover := reduce(cv2.max, levels.values()))):
+        cv2.cvtColor(_dimmed(pixels[box], cover[box], opacity), cv2.COLOR_GRAY2RGB, picture[box])
+        for name, each in levels.items():
+            _add(picture, each, _ramp(palette.colours[name], opacity))
+    return picture
 
 
 def on_scale(pixels: np.ndarray, values: np.ndarray, palette: Palette = PAPERS) -> np.ndarray:
-    """A B-scan as RGB, under one map in 0..1 on the palette's scale."""
+    """A B-scan as RGB, under one map on the palette's scale. See `to_levels`."""
+    picture = cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
     levels = to_levels(values)
-    cover = np.minimum(np.linspace(0, 1, 256) / FADE, 1) * OPACITY
-    colour = _look_up(levels, palette.scale() * cover[:, None])
-    return _over(pixels, colour, cv2.LUT(levels, np.rint(cover * 255).astype(np.uint8)))
+    if box := _extent(levels):
+        cover = cv2.convertScaleAbs(levels[box], alpha=1 / FADE)
+        cv2.cvtColor(_dimmed(pixels[box], cover, OPACITY), cv2.COLOR_GRAY2RGB, picture[box])
+        _add(picture, levels, _faded_scale(palette))
+    return picture
 
 
 def to_levels(values: np.ndarray) -> np.ndarray:
-    """A 2-D map in 0..1, or a mask, as uint8 in 0..255."""
+    """A 2-D map in 0..1, or a mask, as uint8 in 0..255. A uint8 map is that already."""
+    if values.dtype == np.uint8:
+        return values
     return cv2.convertScaleAbs(values.view(np.uint8) if values.dtype == bool else values, alpha=255)
 
 
@@ -122,10 +127,29 @@ def _through(stops: Mapping[float, Colour | np.ndarray]) -> np.ndarray:
     return np.column_stack(scale).round().astype(np.uint8)
 
 
-def _look_up(levels: np.ndarray, table: np.ndarray) -> np.ndarray:
-    return cv2.applyColorMap(levels, np.rint(table).astype(np.uint8).reshape(256, 1, 3))
+def _extent(levels: np.ndarray) -> tuple[slice, slice] | None:
+    """The rows and columns outside which a map is 0, and so needs no painting."""
+    x, y, width, height = cv2.boundingRect(levels)
+    return (slice(y, y + height), slice(x, x + width)) if width else None
 
 
-def _over(pixels: np.ndarray, premultiplied: np.ndarray, cover: np.ndarray) -> np.ndarray:
-    showing = cv2.multiply(pixels, 255 - cover, scale=1 / 255)
-    return cv2.add(cv2.cvtColor(showing, cv2.COLOR_GRAY2RGB), premultiplied)
+def _dimmed(pixels: np.ndarray, cover: np.ndarray, opacity: float) -> np.ndarray:
+    showing = cv2.convertScaleAbs(cover, alpha=-opacity, beta=255)
+    return cv2.multiply(pixels, showing, scale=1 / 255)
+
+
+def _add(picture: np.ndarray, levels: np.ndarray, colours: np.ndarray) -> None:
+    if box := _extent(levels):
+        tint = cv2.LUT(cv2.cvtColor(levels[box], cv2.COLOR_GRAY2RGB), colours[np.newaxis])
+        cv2.add(picture[box], tint, picture[box])
+
+
+@cache
+def _ramp(colour: Colour, opacity: float) -> np.ndarray:
+    return np.rint(np.linspace((0, 0, 0), colour, 256) * opacity).astype(np.uint8)
+
+
+@cache
+def _faded_scale(palette: Palette) -> np.ndarray:
+    cover = np.minimum(np.linspace(0, 1, 256) / FADE, 1) * OPACITY
+    return np.rint(palette.scale() * cover[:, None]).astype(np.uint8)

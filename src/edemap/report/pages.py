@@ -51,6 +51,7 @@ def format_number(value: float | None, digits: int = 0, unit: str = "", sign: st
     return f"{text}\N{NO-BREAK SPACE}{unit}" if unit else text
 
 
+@cache
 def _asset(name: str) -> Markup:
     return Markup((files(__package__) / "templates" / name).read_text(encoding="utf-8"))
 
@@ -85,6 +86,7 @@ def environment() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        auto_reload=False,
     )
     shared.globals.update(
         asset=_asset,

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from edemap.layers import LAYERS
@@ -69,11 +70,16 @@ def write_report(
         others=other_measurements(measurements),
         device=_device_rows(result) if gradable else [],
         reasons=[reason for reason in reasons if reason not in _GO_WITHOUT_SAYING],
-        scales={key: picture_uri(palette.scale()[None]) for key, palette in PALETTES.items()},
-        poster=picture_uri(labelled_picture(result, start, 640, 320), quality=75),
+        scales=_scales(),
+        poster=picture_uri(labelled_picture(result, start, 480, 240), quality=75),
         viewer=describe_scan(result, measurements, start),
         frames=pack_frames(result),
     )
+
+
+@cache
+def _scales() -> dict[str, str]:
+    return {key: picture_uri(palette.scale()[None]) for key, palette in PALETTES.items()}
 
 
 def _zone_rows(measurements: Measurements, types: list[str]) -> list[ZoneRow]:
