@@ -14,6 +14,8 @@ MIN_LIKENESS = 1.1
 """Whole B-scans score about 20, the tightest crops 1.5, other pictures of the eye under 1."""
 _SURE = 3 * MIN_LIKENESS
 _MIN_CONTRAST = 40
+_MIN_VALLEY = 0.14
+"""The depth of a dark layer, in its column's range of greys. A retina's is about 0.35."""
 _MAX_FILL = 0.28
 """The share of a whole B-scan's height that can be bright."""
 
@@ -65,7 +67,11 @@ def likeness(image: np.ndarray) -> float:
 
 def likeness_of(image: np.ndarray) -> float:
     """`likeness` of a panel as it was saved."""
-    return likeness(blank_wedges(255 - image if is_inverted(image) else image)[0])
+    return likeness(_bare(image))
+
+
+def _bare(image: np.ndarray) -> np.ndarray:
+    return blank_wedges(255 - image if is_inverted(image) else image)[0]
 
 
 def is_surely_bscan(image: np.ndarray) -> bool:
@@ -73,7 +79,7 @@ def is_surely_bscan(image: np.ndarray) -> bool:
 
     This is stricter than `likeness`, which writing, a title bar or a vignetted fundus can pass.
     """
-    image = blank_wedges(255 - image if is_inverted(image) else image)[0]
+    image = _bare(image)
     if (score := likeness(image)) < _SURE:
         return False
     grey = _thumbnail(image)
@@ -87,6 +93,17 @@ def is_surely_bscan(image: np.ndarray) -> bool:
     ):
         return False
     return _tissue(image, 0.75 * _middle(ground) + 0.25 * _middle(peak)) >= 0.35
+
+
+def has_layers(image: np.ndarray) -> bool:
+    """Whether most columns of a part of a page cross a dark layer between two bright ones.
+
+    A retina has its nuclear layers. What lies under a detached one, RPE and choroid, only fades.
+    """
+    rows = cv2.resize(_bare(image), (32, len(image) // 2), interpolation=cv2.INTER_AREA)
+    grey = cv2.blur(rows, (1, 3))
+    walls = np.minimum(np.maximum.accumulate(grey), np.maximum.accumulate(grey[::-1])[::-1])
+    return bool(_middle((walls - grey).max(axis=0) / (np.ptp(grey, axis=0) + 1.0)) > _MIN_VALLEY)
 
 
 def is_paper(image: np.ndarray) -> bool:

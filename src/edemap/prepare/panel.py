@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from edemap.prepare.likeness import MIN_LIKENESS, is_surely_bscan, likeness_of
+from edemap.prepare.likeness import MIN_LIKENESS, has_layers, is_surely_bscan, likeness_of
 from edemap.prepare.margins import (
     SPECTRALIS_COLUMNS,
     SPECTRALIS_ROWS,
@@ -116,6 +116,7 @@ def _divided(image: np.ndarray, panel: Panel) -> list[Panel]:
         halves = slice(side.start, side.start + at), slice(side.start + at, side.stop)
         areas = [(panel[0], half) if axis else (half, panel[1]) for half in halves]
         found = [_search(image, area) for area in areas]
-        if all(any(is_surely_bscan(image[part]) for part in parts) for parts in found):
+        first, second = ([image[p] for p in parts if is_surely_bscan(image[p])] for parts in found)
+        if first and any(map(has_layers, second)):
             return found[0] + found[1]
     return [panel]
