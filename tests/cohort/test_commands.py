@@ -43,6 +43,12 @@ def test_options_reach_the_result(analysed, scans, out):
     assert {"labels.nii.gz", "image.nii.gz"} <= {path.name for path in (out / "scans").iterdir()}
 
 
+def test_files_that_were_not_analysed_are_counted(analysed, scans, out, capsys):
+    (scans / "eye.sdb").touch()
+    assert status("analyze", scans, "-o", out) == 0
+    assert "1 file or series was passed over" in capsys.readouterr().out
+
+
 def test_only_a_failed_scan_gives_status_1(analysed, scans, out):
     Image.fromarray(np.zeros((160, 128), np.uint8)).save(scans / "blank.png")
     assert status("analyze", scans, "-o", out) == 0

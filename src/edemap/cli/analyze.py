@@ -172,5 +172,9 @@ def _conclude(run: Run) -> None:
     else:
         typer.echo(f"Browse:  {shown(run.index)}")
     typer.echo(f"Table:   {shown(run.summary)}")
+    if run.passed_over:
+        others = "file or series was" if run.passed_over == 1 else "files or series were"
+        listed = shown(run.summary.with_name("passed-over.csv"))
+        typer.echo(f"{run.passed_over:,} {others} passed over, and not analysed: see {listed}")
     if run.failed:
         raise typer.Exit(1)

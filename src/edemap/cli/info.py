@@ -41,7 +41,8 @@ def info(
     """Say what files hold, and what they lack.
 
     Shows each scan's size, eye, date, spacing and order with where each came from, and which
-    measurements need something that is not known. Exits with 1 if any scan cannot be read.
+    measurements need something that is not known. What is no macular scan is "passed over":
+    analyze would leave it out. Exits with 1 if any scan cannot be read.
     """
     from edemap.cli.inventory import describe, line
     from edemap.readers import Declared, discover, read_contents

@@ -1,4 +1,4 @@
-"""Removing finds that no retina can hold."""
+"""Removing regions that no retina can hold."""
 
 from collections.abc import Mapping
 
@@ -18,7 +18,7 @@ def clean_labels(
     min_area: float | Mapping[str, float],
     sure: np.ndarray | None = None,
 ) -> np.ndarray:
-    """The labels of one B-scan, without specks and anatomically impossible finds.
+    """The labels of one B-scan, without specks and anatomically impossible regions.
 
     Edema stays only between `ilm` and `rpe` (rows per column, NaN where there is no retina).
     A connected region goes if it has fewer pixels than `min_area`, which is one number or one
