@@ -6,15 +6,37 @@ import multiprocessing
 import re
 import sys
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
 
+from edemap import cohort
+from edemap.cohort.state import STATE, Books, Entry, Listed
+
 # Forked from a process that has done the imports, so that a server starts in a moment.
 _PROCESSES = multiprocessing.get_context("forkserver")
-_PROCESSES.set_forkserver_preload(["edemap.cli", "edemap.review.server", "edemap.cohort"])
+_PROCESSES.set_forkserver_preload(
+    [
+        "edemap.cli",
+        "edemap.review.server",
+        "edemap.review.server.upkeep",
+        "anyio._backends._asyncio",
+    ]
+)
+
+
+def list_results(output: Path, rows: Mapping[str, dict[str, str]]) -> Path:
+    """Make an output folder of saved results, given each one's name and study-list row."""
+    listed = {
+        f"/scans/{name}.vol": Entry([name], listed=[Listed(place, cells)])
+        for place, (name, cells) in enumerate(rows.items())
+    }
+    (output / STATE).parent.mkdir(exist_ok=True)
+    (output / STATE).write_text(Books(listed=listed).model_dump_json())
+    cohort.refresh(output)
+    return output
 
 
 def _run(arguments: Sequence[str], output: Connection) -> None:

@@ -49,15 +49,15 @@ def review(
     from edemap.review.server.desk import Desk
     from edemap.review.server.upkeep import kept_up
 
-    def announce(address: str) -> None:
+    def announce(address: str, single_use: str) -> None:
         typer.echo(address)
         typer.echo("Keep that address to yourself. Stop with Ctrl+C.", err=True)
         if browser:
-            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+            threading.Thread(target=webbrowser.open, args=[single_use], daemon=True).start()
 
     desk = Desk(results, grader, blind=blind, masked=masked, sample=sample)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with kept_up(desk, lambda words: typer.echo(f"edemap: {words}", err=True)):
+    with kept_up(desk):
         serve(desk, port, announce)
     queue = desk.line_up()
     done = f"{sum(scan.done for scan in queue):,} of {len(queue):,} scans are reviewed."

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import random
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,13 +14,15 @@ from edemap.errors import UsageError
 from edemap.files.drafts import draft_of
 from edemap.measurement import Measurements
 from edemap.plot.view import key_bscan
-from edemap.report.findings import FLAG_WORDS
+from edemap.report.findings import FLAG_WORDS, format_amount
 from edemap.result import Flag, Result, ReviewState, Status
 from edemap.storage.folder import HIDDEN, reading_home
 from edemap.storage.record import RECORD, read_record
 
 _SAMPLE = "review-sample.json"
 _MAX_STOPS = 6
+_MM2_PER_ERROR = 45e-6
+"""See `Result.expected_error`."""
 _DETAILS = "patient", "visit", "eye", "date"
 
 type Row = Mapping[str, Any]
@@ -47,7 +48,7 @@ class Queued:
 def line_up(
     results: Path, *, sample: int = 0, masked: bool = False, second: str | None = None
 ) -> list[Queued]:
-    """Worst first, with a random `sample` of unflagged scans spread among the flagged ones.
+    """Worst first, with a random `sample` of unflagged scans spread among the first.
 
     The blind reading of the grader `second` is in a random order instead, which is the same for
     all graders, and `sample` keeps only that many.
@@ -57,8 +58,8 @@ def line_up(
         raise UsageError(f"{results}: holds no result to review")
     if second:
         return _blind(results, rows, second, sample)
-    rows.sort(key=lambda row: (-(row.get("expected_error") or 0), -len(_flags(row))))
-    drawn = _sample(results, [row["name"] for row in rows if not _flags(row)], sample)
+    rows.sort(key=lambda row: (-(row["expected_error"] or 0), -_doubts(row)))
+    drawn = _sample(results, [row["name"] for row in rows if not _doubts(row)], sample)
     codes = {name: place for place, name in enumerate(_shuffled(rows), 1)} if masked else {}
     queue = [
         Queued(
@@ -67,8 +68,8 @@ def line_up(
             title=f"Scan {codes[row['name']]}" if masked else _title(row),
             detail="" if masked else " · ".join(filter(None, map(row.get, _DETAILS))),
             eye=row["eye"],
-            reason=reason(_flags(row), row.get("expected_error")),
-            flagged=bool(_flags(row)),
+            reason=_reason(row, row["name"] in drawn),
+            flagged=bool(_doubts(row)),
             sampled=row["name"] in drawn,
             state=row["review"],
             done=row["review_done"],
@@ -79,11 +80,15 @@ def line_up(
     return _mixed(queue)
 
 
-def reason(flags: Iterable[str], expected_error: float | None) -> str:
+def _reason(row: Row, sampled: bool) -> str:
     """Why a scan stands where it does."""
-    words = [FLAG_WORDS[Flag(flag)] for flag in flags] or ["No flag"]
-    error = "" if expected_error is None else f" · expected error {expected_error:,.0f}"
-    return ", ".join(words) + error
+    words = [FLAG_WORDS[Flag(flag)] for flag in _flags(row)]
+    words += ["Over 10% from the device"] * bool(row["device_differs"]) + [
+        "Random sample"
+    ] * sampled
+    if error := row["expected_error"]:
+        words.append(f"{format_amount(error * _MM2_PER_ERROR, 'mm²')} mm² likely wrong")
+    return " · ".join(words) or "No flag"
 
 
 def stops(
@@ -98,7 +103,7 @@ def stops(
         doubtful = flags or errors[index] > max(errors.max() / 3, 1.5 * np.median(errors))
         # Beside a stop, the grader is only a step away.
         if doubtful and len(found) < _MAX_STOPS and not found.keys() & {index - 1, index + 1}:
-            found[index] = ", ".join(flags) or "High expected error"
+            found[index] = ", ".join(flags) or "In doubt"
     center = measurements.center
     most = key_bscan(result, counts, center.bscan if center else None)
     if any(measurements.bscans[most].px.values()):
@@ -125,6 +130,10 @@ def sample_outcome(queue: Iterable[Queued]) -> str:
 
 def _flags(row: Row) -> list[str]:
     return (row["flags"] or "").split() or [Flag.NO_RETINA] * (row["status"] != Status.OK)
+
+
+def _doubts(row: Row) -> int:
+    return len(_flags(row)) + bool(row["device_differs"])
 
 
 def _title(row: Row) -> str:
@@ -161,10 +170,10 @@ def _sample(results: Path, unflagged: list[str], size: int) -> set[str]:
 
 
 def _mixed(queue: list[Queued]) -> list[Queued]:
-    """The sampled scans, moved to random places among as many scans as are flagged."""
+    """The sample, in its random order, spread evenly among as many scans as are flagged."""
     drawn = sorted((scan for scan in queue if scan.sampled), key=lambda scan: scan.id)
     mixed = [scan for scan in queue if not scan.sampled]
-    places = range(sum(scan.flagged for scan in mixed) + len(drawn))
-    for place, scan in zip(sorted(random.Random(0).sample(places, len(drawn))), drawn, strict=True):
-        mixed.insert(place, scan)
+    stride = max(sum(scan.flagged for scan in mixed) // max(len(drawn), 1), 1) + 1
+    for count, scan in enumerate(drawn, 1):
+        mixed.insert(count * stride - 1, scan)
     return mixed

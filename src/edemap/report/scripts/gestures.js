@@ -21,7 +21,7 @@ export function bindGestures(viewer, grab) {
   canvas.addEventListener("wheel", (event) => {
     if (!viewer.frame) return;
     const distance = event.deltaY * (event.deltaMode ? WHEEL_STEP : 1);
-    if (event.ctrlKey || event.metaKey) {
+    if (event.ctrlKey || event.metaKey || (grab && viewer.scan.bscans.length === 1)) {
       viewer.zoomBy(Math.exp(-clamp(distance, -30, 30) / 100), onStage(event));
     } else if (viewer.scan.bscans.length > 1) {
       wheeled += distance;

@@ -23,6 +23,7 @@ export function showReadout({ scan, frame, probe, marked }) {
     const name = line.dataset.readout;
     line.hidden = !scan.types.includes(name);
     line.classList.toggle("labelled", name === label);
+    line.classList.toggle("dry", !heights[name]);
     const confidence = planes[name] && hasRetina && (percent(valueAt(planes[name], column, row)) / 100).toFixed(2);
     byId(`readout-${name}`).textContent = confidence || "";
     byId(`height-${name}`).textContent = heights[name] ? length(heights[name]) : "–";

@@ -105,6 +105,11 @@ export class Viewer extends EventTarget {
   point(probe, marked = false) {
     const redraw = marked || this.marked || this.decorate;
     Object.assign(this, { probe, marked });
+    if (probe) {
+      const { width, toStage } = this.placement();
+      const [left, top] = toStage(probe);
+      byId("readout").classList.toggle("aside", left > width - 220 && top < 190);
+    }
     if (redraw) this.schedule();
     else showReadout(this);
     this.dispatchEvent(new Event("marked"));
@@ -221,14 +226,28 @@ export class Viewer extends EventTarget {
     Object.assign(context, { strokeStyle: colour, lineWidth: width }).stroke();
   }
 
-  #drawCentre({ toStage }) {
-    const { context, frame, scan } = this;
+  /** Whether a [column, row] is on the mark of the centre. */
+  isOnCentre(point) {
+    const place = this.placement();
+    const [mark, [left, top]] = [this.#centreMark(place), place.toStage(point)];
+    return Boolean(mark) && Math.abs(left - mark.left) < 16 && top < mark.top - 4 && top > mark.top - 32;
+  }
+
+  #centreMark({ toStage }) {
+    const { frame, scan } = this;
     const { center } = scan.bscans[frame.index];
-    if (!center) return;
+    if (!center) return null;
     const [left, top] = toStage([center.column, frame.lines.ILM[Math.round(center.column)] || scan.band[0] + 30]);
-    Object.assign(context, { fillStyle: "#fff", textAlign: "center" });
-    context.fill(new Path2D(`M${left},${top - 8} l-5,-9 h10 z`));
-    context.fillText(center.method === "scan" ? "centre" : "fovea", left, top - 22);
+    return { left, top, name: center.method === "scan" ? "centre" : "fovea" };
+  }
+
+  #drawCentre(place) {
+    const { context } = this;
+    const mark = this.#centreMark(place);
+    if (!mark) return;
+    Object.assign(context, { fillStyle: "#fff", textAlign: "left" });
+    context.fill(new Path2D(`M${mark.left},${mark.top - 6} l-5,-9 h10 z`));
+    context.fillText(mark.name, mark.left + 9, mark.top - 8);
   }
 
   #drawScaleBars({ x, height, across, down }) {
@@ -274,7 +293,8 @@ export class Viewer extends EventTarget {
 
   #cycleLines() {
     const choice = byId("lines");
-    choice.selectedIndex = (choice.selectedIndex + 1) % choice.length;
+    do choice.selectedIndex = (choice.selectedIndex + 1) % choice.length;
+    while (choice.selectedOptions[0].hidden);
     this.draw();
   }
 }

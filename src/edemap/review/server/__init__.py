@@ -15,15 +15,16 @@ HOST = "127.0.0.1"
 _PORTS = range(20000, 32000)
 
 
-def serve(desk: Desk, port: int | None, announce: Callable[[str], object]) -> None:
-    """Serve until interrupted. `announce` is given the page's address, key included.
+def serve(desk: Desk, port: int | None, announce: Callable[[str, str], object]) -> None:
+    """Serve until interrupted. `announce` is given the page's address, key included, and one
+    whose key works once: that is for a browser's command line, which other users can read.
 
     With no `port`, a folder and a grader get the same one each time if it is free. A browser keeps
     unsaved edits by address, so it then finds them again.
     """
-    key = secrets.token_urlsafe(24)
+    key, single_use = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
     config = uvicorn.Config(
-        make_app(desk, key),
+        make_app(desk, key, single_use),
         log_level="error",
         lifespan="off",
         proxy_headers=False,
@@ -33,7 +34,8 @@ def serve(desk: Desk, port: int | None, announce: Callable[[str], object]) -> No
     with _listen(port, _PORTS[int(desk.identity, 16) % len(_PORTS)]) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         with contextlib.suppress(KeyboardInterrupt):
-            announce(f"http://{HOST}:{listener.getsockname()[1]}/?key={key}")
+            address = f"http://{HOST}:{listener.getsockname()[1]}/?key="
+            announce(address + key, address + single_use)
             uvicorn.Server(config).run([listener])
 
 

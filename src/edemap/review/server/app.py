@@ -34,7 +34,7 @@ class _Submission(Message):
     gesture: Gesture
 
 
-def make_app(desk: Desk, key: str) -> Starlette:
+def make_app(desk: Desk, key: str, single_use: str) -> Starlette:
     def page(_: Request) -> Response:
         nonce = secrets.token_urlsafe()
         policy = (
@@ -105,6 +105,6 @@ def make_app(desk: Desk, key: str) -> Starlette:
             Route("/scans/{id}/visit", visit, methods=["POST"]),
             Route("/scans/{id}/edits", edit, methods=["POST"], max_body_size=MAX_BODY),
         ],
-        middleware=[Middleware(Guard, key)],
+        middleware=[Middleware(Guard, key, single_use)],
         exception_handlers=dict.fromkeys([EdemapError, ValidationError, OSError], refuse),
     )

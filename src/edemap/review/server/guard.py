@@ -23,9 +23,10 @@ _HEADERS = {
 class Guard:
     """Refuses a request with another site's Host or Origin, or with neither key nor cookie."""
 
-    def __init__(self, app: ASGIApp, key: str) -> None:
+    def __init__(self, app: ASGIApp, key: str, single_use: str) -> None:
         self.app = app
-        self.key = key.encode()
+        self.key = key
+        self._unused = {single_use}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -35,24 +36,27 @@ class Guard:
         local = _LOCAL.fullmatch(host)
         # Browsers share cookies between ports, and two graders may have a server each.
         cookie = f"edemap-{local and local[1]}"
-        has_key = self._is_key(request.query_params.get("key"))
+        given = request.query_params.get("key", "")
+        has_key = any(_same(given, key) for key in (self.key, *self._unused))
         allowed = (
             local
             and request.headers.get("origin", f"http://{host}") == f"http://{host}"
-            and (has_key or self._is_key(request.cookies.get(cookie)))
+            and (has_key or _same(request.cookies.get(cookie, ""), self.key))
         )
+        self._unused.discard(given)
 
         async def sealed(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers.update(_HEADERS)
                 if allowed and has_key:
-                    value = f"{cookie}={self.key.decode()}; HttpOnly; SameSite=Strict; Path=/"
+                    value = f"{cookie}={self.key}; HttpOnly; SameSite=Strict; Path=/"
                     headers.append("Set-Cookie", value)
             await send(message)
 
         refusal = PlainTextResponse("Open the whole address that edemap review printed.", 403)
         return await (self.app if allowed else refusal)(scope, receive, sealed)
 
-    def _is_key(self, given: str | None) -> bool:
-        return secrets.compare_digest((given or "").encode(errors="replace"), self.key)
+
+def _same(given: str, key: str) -> bool:
+    return secrets.compare_digest(given.encode(errors="replace"), key.encode())

@@ -12,12 +12,14 @@ from pydantic import BaseModel, ConfigDict, Field
 from edemap.edema import FLUID_TYPES, LABELS
 from edemap.errors import UsageError
 from edemap.plot.view import row_height
+from edemap.prepare.likeness import is_inverted
 from edemap.result import Result
 from edemap.review.editing import MAX_TEXT, Edit
-from edemap.review.tools import regions, tracing
+from edemap.review.tools import pockets, regions, tracing
 from edemap.review.tools.regions import Point
 
 MAX_POINTS = 5000
+_OUTSIDE = "that is outside the retina; if a line is wrong, move it first"
 _NAMES = {value: name for name, value in LABELS.items()}
 
 type Kind = Literal["CME", "DRT", "SRD"]
@@ -50,48 +52,59 @@ class _OnBScan(Message):
 
 
 class Relabel(_OnBScan):
-    """Give a region another type or, with none, remove it."""
+    """Give a region another type or, with none, remove it. That leaves no hole in DRT."""
 
     tool: Literal["relabel"]
     at: Point
     kind: Kind | None
-    reach: float = Field(0, ge=0, le=50)
     neighbours: Neighbours = 0
 
     def edit(self, result: Result) -> Edit:
         self._check(result, [self.at])
         labels = _panel(result.labels, result, self.bscan)
-        clicked = regions.region_at(labels, self.at, self.reach)
+        clicked = regions.region_at(labels, self.at)
         if clicked is None:
             raise UsageError("there is no region there")
         old, new = int(labels[clicked][0]), LABELS[self.kind] if self.kind else 0
         if old == new:
             raise UsageError(f"that region is {self.kind} already")
-        changed = {self.bscan: _painted(result, self.bscan, clicked, new)}
+
+        def relabelled(index: int, region: np.ndarray) -> np.ndarray:
+            swollen = regions.lies_in(_panel(result.labels, result, index), region, LABELS["DRT"])
+            return _painted(result, index, region, new or LABELS["DRT"] * swollen)
+
+        changed = {self.bscan: relabelled(self.bscan, clicked)}
         for side in self._outwards(result, self.neighbours):
             region = clicked
             for index in side:
                 region = regions.continuation(_panel(result.labels, result, index), region, old)
                 if not region.any():
                     break
-                changed[index] = _painted(result, index, region, new)
+                changed[index] = relabelled(index, region)
         action = f"changed {_NAMES[old]} to {self.kind}" if new else f"removed {_NAMES[old]}"
         return Edit(labels=changed, unseen=changed.keys() - {self.bscan}, action=action)
 
 
 class Fill(_OnBScan):
+    """Fill the dark pocket round a point. `wall` is its far end, if that was shown."""
+
     tool: Literal["fill"]
     at: Point
+    wall: Point | None = None
     kind: Kind
 
     def edit(self, result: Result) -> Edit:
-        self._check(result, [self.at])
-        labels = _panel(result.labels, result, self.bscan)
-        free = _retina(result, self.bscan) & np.isin(labels, [0, LABELS["DRT"]])
-        pocket = regions.pocket_at(_panel(result.scan.pixels, result, self.bscan), free, self.at)
-        if pocket is None:
-            raise UsageError("no walled pocket inside the retina was found there; use the brush")
-        filled = _painted(result, self.bscan, pocket, LABELS[self.kind])
+        self._check(result, [self.at, self.wall or self.at])
+        labels, value = _panel(result.labels, result, self.bscan), LABELS[self.kind]
+        retina = _retina(result, self.bscan)
+        if not retina[round(self.at[1]), round(self.at[0])]:
+            raise UsageError(_OUTSIDE)
+        free = retina & np.isin(labels, [0, LABELS["DRT"], value])
+        picture = _picture(result, self.bscan)
+        pocket = pockets.pocket_at(picture, free, self.at, self.kind, self.wall)
+        if pocket is None or np.all(labels[pocket] == value):
+            raise UsageError("no unfilled pocket was found there; drag to its far end with Pocket")
+        filled = _painted(result, self.bscan, pocket, value)
         return Edit(labels={self.bscan: filled}, action=f"filled a pocket with {self.kind}")
 
 
@@ -100,7 +113,7 @@ class Brush(_OnBScan):
 
     tool: Literal["brush"]
     points: Points = Field(min_length=1)
-    radius: float = Field(gt=0, le=200)
+    radius: float = Field(gt=0, le=50)
     kind: Kind | None
 
     def edit(self, result: Result) -> Edit:
@@ -111,7 +124,7 @@ class Brush(_OnBScan):
         if self.kind:
             covered = covered & _retina(result, self.bscan)
             if not covered.any():
-                raise UsageError("that is outside the retina; if the line is wrong, move it first")
+                raise UsageError(_OUTSIDE)
         if self.kind == "DRT":
             covered &= ~np.isin(labels, [LABELS[kind] for kind in FLUID_TYPES])
         value = LABELS[self.kind] if self.kind else 0
@@ -162,8 +175,7 @@ class Redraw(_OnBScan):
         )
 
     def _edges(self, result: Result, index: int) -> np.ndarray:
-        pixels = _panel(result.scan.pixels, result, index)
-        return tracing.edges(pixels, self.name, _lines(result, index))
+        return tracing.edges(_picture(result, index), self.name, _lines(result, index))
 
     def _given(
         self, lines: dict[str, np.ndarray], new: np.ndarray, bridged: np.ndarray
@@ -234,6 +246,12 @@ type Gesture = Annotated[
 
 def _panel(maps: np.ndarray, result: Result, index: int) -> np.ndarray:
     return maps[index][result.panel]
+
+
+def _picture(result: Result, index: int) -> np.ndarray:
+    """A B-scan in which fluid is dark, however it was saved."""
+    pixels = _panel(result.scan.pixels, result, index)
+    return 255 - pixels if is_inverted(pixels) else pixels
 
 
 def _lines(result: Result, index: int) -> dict[str, np.ndarray]:

@@ -66,6 +66,8 @@ export class Outbox {
       const dropped = answer.status === STALE ? [edit, ...later] : [edit];
       for (const other of later) {
         other.body.revision = failed ? edit.body.revision : answer.next;
+        // What this edit has changed out of sight was not seen as it now is.
+        if (!failed) other.body.seen = other.body.seen.filter((index) => !answer.frames[index] || answer.seen.includes(index));
         this.#keep(other);
       }
       this.#drop(dropped);

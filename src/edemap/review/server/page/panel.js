@@ -11,7 +11,7 @@ const signed = ({ by, at }) => [by, at && when.format(new Date(at))].filter(Bool
 export function showScan(data, before, { go, restore }) {
   const { status, steps, back } = data;
   byId("headline").textContent = data.headline;
-  byId("state").replaceChildren(stateChip(status), element("small", {}, [signed(status), status.note].filter(Boolean).join(": ")));
+  byId("state").replaceChildren(stateChip(status), element("small", {}, status.done ? [signed(status), status.note].filter(Boolean).join(": ") : status.by && "not yet accepted"));
   byId("numbers").replaceChildren(...data.numbers.map(([name, value, detail, present], place) => element(
     "div",
     { className: `${present ? "" : "absent"} ${before && before.numbers[place]?.[1] !== value ? "changed" : ""}`, title: detail },

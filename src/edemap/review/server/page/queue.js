@@ -16,7 +16,7 @@ const FILTERS = {
 };
 
 export function stateChip({ state, done }) {
-  const words = done || state === "unreviewed" ? state : "edited, not accepted";
+  const words = done || state === "unreviewed" ? state : "edited";
   return element("span", { className: `chip ${state === "rejected" ? "bad" : done ? "good" : state === "unreviewed" ? "" : "warn"}` }, words);
 }
 

@@ -4,18 +4,19 @@ import { all, byId, clamp } from "edemap/dom.js";
 import { valueAt } from "edemap/frames.js";
 
 const MAX_POINTS = 5000;
+const RIGHT_BUTTON = 2;
 const PEN_ERASER = 32;
 /** CSS pixels by which a click may miss a region. */
 const REACH = { touch: 12, pen: 5, mouse: 3 };
 
 const HINTS = {
   region: "Click a region to remove it, or a dark pocket to fill it.",
-  fill: "Click a dark pocket to fill it, also inside DRT.",
+  fill: "Click a dark pocket to fill it, or drag from its middle to its far end.",
   type: "Click a region to give it the chosen type.",
   brush: "Drag to paint inside the retina.",
   eraser: "Drag to erase.",
   line: "Pull a line to where it belongs, or trace along its right course.",
-  fovea: "Click the fovea, on the B-scan or on a map.",
+  fovea: "Click the fovea, on the B-scan or a map. With any tool, a right click does it.",
 };
 
 export class Tools {
@@ -54,6 +55,9 @@ export class Tools {
   reset() {
     this.cancel();
     this.#pins.clear();
+    const [choice, layered] = [byId("lines"), this.viewer.scan.layers.length > 0];
+    choice.options[0].textContent = layered ? "All lines" : "ILM and BM";
+    choice.options[1].hidden = !layered;
     byId("line").replaceChildren(new Option("Nearest line", ""), ...this.viewer.scan.boundaries.map((name) => new Option(name)));
   }
 
@@ -75,10 +79,21 @@ export class Tools {
   grab(point, { pointerType, button, buttons }) {
     this.#penSeen ||= pointerType === "pen";
     const erasing = buttons & PEN_ERASER;
-    if ((button !== 0 && !erasing) || (this.#penSeen && pointerType === "touch")) return null;
+    if (this.#penSeen && pointerType === "touch") return null;
     const bscan = this.viewer.frame.index;
     const at = this.#inside(point);
+    const onPicture = Math.hypot(point[0] - at[0], point[1] - at[1]) <= 1;
+    // The side button of a pen is too easily pressed for that.
+    if (button === RIGHT_BUTTON && pointerType === "mouse" && onPicture) return { end: () => this.setFovea(bscan, at[0]), cancel() {} };
+    if (button !== 0 && !erasing) return null;
     const tool = erasing ? "eraser" : this.tool;
+    if (tool === "region" && this.viewer.isOnCentre(point)) {
+      return this.#drag({ tool: "fovea", bscan, points: [at] }, ({ points }) => points.length > 2 && { tool: "fovea", bscan, column: points.at(-1)[0] });
+    }
+    if (tool === "fill" && onPicture) {
+      const wall = ({ points }) => (this.#apart(at, points.at(-1)) > 7 ? points.at(-1) : null);
+      return this.#drag({ tool, bscan, points: [at] }, (draft) => ({ tool, bscan, at, wall: wall(draft), kind: this.kind }));
+    }
     if (tool === "brush" || tool === "eraser") {
       return this.#drag({ tool: "brush", bscan, points: [at], radius: this.#radius, kind: tool === "brush" ? this.kind : null }, (draft) => draft);
     }
@@ -86,7 +101,7 @@ export class Tools {
       const name = this.#lineAt(at);
       return name && this.#drag({ tool: "line", bscan, name, points: [at] }, (draft) => this.#redrawn(draft));
     }
-    if (Math.hypot(point[0] - at[0], point[1] - at[1]) > 1) return null;
+    if (!onPicture) return null;
     return { end: () => this.send(this.#clicked(bscan, at, REACH[pointerType] ?? 3)), cancel() {} };
   }
 
@@ -107,10 +122,16 @@ export class Tools {
     return [columns, rows].map((size, axis) => Math.round(10 * clamp(point[axis], 0, size - 1)) / 10);
   }
 
+  /** In CSS pixels. */
+  #apart(one, other) {
+    const { across, down } = this.viewer.placement();
+    return Math.hypot((one[0] - other[0]) * across, (one[1] - other[1]) * down);
+  }
+
   #clicked(bscan, at, miss) {
     if (this.tool === "fovea") return { tool: "fovea", bscan, column: at[0] };
     const found = this.#labelNear(at, miss);
-    if (this.tool === "fill" || (this.tool === "region" && !found)) return { tool: "fill", bscan, at, kind: this.kind };
+    if (this.tool === "region" && !found) return { tool: "fill", bscan, at, kind: this.kind };
     return { tool: "relabel", bscan, at: found ?? at, kind: this.tool === "type" ? this.kind : null, neighbours: this.#neighbours };
   }
 
@@ -133,7 +154,8 @@ export class Tools {
     const ended = (save) => () => {
       if (this.#draft !== draft) return;
       this.#draft = null;
-      if (save) this.send(finish(draft));
+      const gesture = save && finish(draft);
+      if (gesture) this.send(gesture);
       this.viewer.schedule();
     };
     const move = (point) => {
@@ -193,6 +215,7 @@ export class Tools {
     };
     if (this.tool === "line") for (const name of scan.boundaries) for (const pin of this.#pinsOf(name)) ring(pin, 3);
     if (!probe) return;
+    this.viewer.canvas.style.cursor = this.tool === "region" && this.viewer.isOnCentre(probe) ? "ew-resize" : "";
     if (["brush", "eraser"].includes(this.tool)) ring(probe, this.#radius * place.across);
     if (["region", "type"].includes(this.tool)) this.#highlight(context, place);
     const name = this.tool === "line" && (this.#draft?.name ?? this.#lineAt(this.#inside(probe)));
@@ -206,6 +229,8 @@ export class Tools {
   #sketch(gesture, context, place) {
     const { tool, kind, radius, name } = gesture;
     let points = gesture.points ?? (gesture.at ? [gesture.at] : []);
+    if (tool === "fill") points = [points[0], gesture.wall ?? points.at(-1)];
+    if (tool === "fovea") points = [0, this.viewer.scan.rows].map((row) => [gesture.column ?? points.at(-1)[0], row]);
     if (tool === "line" && this.#isPull(gesture)) {
       const line = this.viewer.frame.lines[name];
       const [column, row] = points.at(-1);
@@ -217,8 +242,8 @@ export class Tools {
     context.beginPath();
     for (const point of [points[0], ...points]) context.lineTo(...place.toStage(point));
     const colour = kind ? `rgb(${this.viewer.palette.colours[kind]} / 50%)`.replaceAll(",", " ") : "#fff8";
-    const lineWidth = tool === "line" ? 2 : radius ? 2 * radius * place.across : 12;
-    Object.assign(context, { strokeStyle: tool === "line" ? "#fff" : colour, lineWidth }).stroke();
+    const thin = ["line", "fovea"].includes(tool);
+    Object.assign(context, { strokeStyle: thin ? "#fff" : colour, lineWidth: thin ? 2 : radius ? 2 * radius * place.across : 6 }).stroke();
   }
 
   /** Light up the region that a click would change. */
