@@ -71,9 +71,11 @@ class ModelFile:
         entries = {_MANIFEST: self.manifest.model_dump_json(indent=1).encode()}
         entries |= {f"{name}.onnx": graph for name, graph in self.graphs.items()}
         buffer = io.BytesIO()
+        # A network's weights hardly compress, and inflating them takes longer than a B-scan does.
+        packing = zipfile.ZIP_STORED if self.manifest.engine == "neural" else zipfile.ZIP_DEFLATED
         with zipfile.ZipFile(buffer, "w") as archive:
             for name, content in entries.items():
-                archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+                archive.writestr(zipfile.ZipInfo(name), content, packing)
         return buffer.getvalue()
 
     def save(self, path: Path) -> None:

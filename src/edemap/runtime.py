@@ -1,6 +1,7 @@
 """Where and on how many cores the work runs: ONNX Runtime sessions and compiled loops."""
 
 import os
+import sys
 from collections.abc import Callable
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
@@ -46,6 +47,17 @@ def open_graph(
         return onnxruntime.InferenceSession(graph, options, providers=providers)
     except Exception as error:  # ONNX Runtime's errors share no other base.
         raise ModelError("the model file is damaged: one of its graphs does not load") from error
+
+
+def import_numba_alone() -> None:
+    """Numba imports much of SciPy to learn if `np.convolve` may use BLAS. No loop here uses it."""
+    blas = "scipy.linalg.cython_blas"
+    if blas not in sys.modules:
+        sys.modules[blas] = None  # type: ignore[assignment]
+        try:
+            import numba.np.arraymath  # noqa: F401
+        finally:
+            del sys.modules[blas]
 
 
 def jit(**options: Any) -> Callable[[Callable[..., Any]], Any]:

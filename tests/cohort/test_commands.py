@@ -10,6 +10,7 @@ from PIL import Image
 from edemap.cli import app, main
 
 HEAVY = {"matplotlib", "pandas", "sklearn", "torch", "pydicom", "nibabel", "distributed"}
+HEAVY |= {"scipy.linalg", "PIL.PdfImagePlugin"}
 
 
 def status(*arguments):
@@ -21,7 +22,8 @@ def status(*arguments):
 def imported_by(*arguments):
     line = [sys.executable, "-X", "importtime", "-m", "edemap", *arguments]
     log = subprocess.run(line, capture_output=True, text=True, check=True).stderr
-    return {line.rpartition("|")[2].strip().partition(".")[0] for line in log.splitlines()}
+    modules = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    return modules | {name.partition(".")[0] for name in modules}
 
 
 def test_the_demo_says_that_it_is_simulated_and_can_be_run_again(out, capsys):

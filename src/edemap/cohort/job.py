@@ -20,7 +20,7 @@ from edemap.errors import (
 from edemap.files.ownership import Fingerprint, digest, stamp
 from edemap.measurement import CenterChoice
 from edemap.model import Model
-from edemap.runtime import Device, thread_count
+from edemap.runtime import Device, import_numba_alone, thread_count
 from edemap.scan import Eye, Scan
 from edemap.storage.receipts import Note, Receipt, fingerprints, pixel_digest
 from edemap.storage.record import path_text
@@ -124,6 +124,7 @@ def _model(settings: RunOptions) -> Model:
     from edemap.analysis import load_model
 
     cv2.setNumThreads(thread_count())
+    import_numba_alone()
     model = load_model(settings.model, settings.device)
     if model.info.sha256 != settings.model_sha256:
         raise ModelError(f"{settings.model}: a worker has another file than this run began with")

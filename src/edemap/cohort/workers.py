@@ -4,6 +4,7 @@ Outcomes come as they finish. A dead worker is the failure of its one source at 
 """
 
 import contextlib
+import gc
 import os
 import pickle
 import subprocess
@@ -21,6 +22,11 @@ if TYPE_CHECKING:
     from distributed import Client
 
 _DIED = "the worker process died on it; if memory ran out, try fewer --jobs"
+_KEEP_FREED_MEMORY = {
+    "MALLOC_MMAP_THRESHOLD_": str(8 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+}
+"""Or else glibc hands each scan's arrays back to the system, and faults them in again."""
 
 
 class _Worker:
@@ -40,7 +46,8 @@ class _Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=os.environ
+            env=_KEEP_FREED_MEMORY
+            | os.environ
             | {"OMP_NUM_THREADS": str(self._threads), "PYTHONPATH": os.pathsep.join(sys.path)},
         )
 
@@ -73,6 +80,7 @@ class _Worker:
 
 def serve() -> None:
     """The main loop of a worker process."""
+    gc.set_threshold(100_000)
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever a library prints must not mix with the answers.
     while sys.stdin.buffer.peek():  # type: ignore[union-attr]

@@ -6,7 +6,7 @@ import numpy as np
 
 from edemap.errors import DatasetError, ReadError
 from edemap.export import nifti
-from edemap.files.png import encode_png
+from edemap.files.pictures import encode_png
 from edemap.readers.masks import read_mask
 from edemap.result import Result
 from edemap.scan import Scan

@@ -115,6 +115,8 @@ class NeuralModel:
 def _zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     """Zeros that take memory only where written. NumPy's come in huge pages, which take it all."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
+    if shape[0] == 1:  # Fresh pages would cost more than clearing used ones.
+        return np.zeros(shape, dtype)
     return np.ndarray(shape, dtype, mmap.mmap(-1, size, access=mmap.ACCESS_COPY))
 
 

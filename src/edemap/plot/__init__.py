@@ -4,12 +4,11 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from edemap import __version__
 from edemap.edema import FULL_NAMES, LABELS, TYPES
 from edemap.errors import UsageError
-from edemap.files.png import encode_png
+from edemap.files.pictures import encode_jpeg, encode_png
 from edemap.plot.palettes import (
     COLOUR_BLIND_SAFE,
     PAPERS,
@@ -93,7 +92,7 @@ def draw_figure(
 def write_thumbnail(result: Result, path: Path) -> None:
     """Write a small JPEG of the B-scan that matters most, with its labels."""
     picture = labelled_picture(result, key_bscan(result), *_THUMBNAIL_SIZE)
-    Image.fromarray(picture).save(path, "jpeg", quality=80)
+    Path(path).write_bytes(encode_jpeg(picture, quality=80))
 
 
 def labelled_picture(result: Result, index: int, width: int, height: int) -> np.ndarray:

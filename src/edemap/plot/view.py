@@ -48,6 +48,8 @@ def key_bscan(
 
     `counts` saves running `label_counts` again. `center` is a B-scan, by default the middle one.
     """
+    if len(result.labels) == 1:
+        return 0
     counts = label_counts(result) if counts is None else counts
     amounts = {name: each.sum(axis=1) for name, each in counts.items()}
     none = np.zeros(len(result.labels), int)
@@ -69,10 +71,11 @@ def retina_rows(result: Result, index: int | slice, at_least: float = 0) -> slic
     """The panel's rows that hold the retina of those B-scans, with some room above and below."""
     rows = range(*result.panel[0].indices(result.labels.shape[1]))
     ilm, rpe = result.ilm[index] - rows.start, result.rpe[index] - rows.start
-    if not (np.isfinite(ilm).any() and np.isfinite(rpe).any()):
+    if not (seen := np.isfinite(rpe - ilm)).any():
         return slice(0, len(rows))
-    top, bottom = np.nanmin(ilm), np.nanmax(rpe)
-    room = 0.7 * np.nanmedian(rpe - ilm)
-    height = int(np.clip(max(bottom - top + room, at_least), 1, len(rows)))
-    start = int(np.clip(top - 0.4 * (height - (bottom - top)), 0, len(rows) - height))
+    ilm, rpe = ilm[seen], rpe[seen]
+    top, bottom = float(ilm.min()), float(rpe.max())
+    room = 0.7 * float(np.sort(rpe - ilm)[len(ilm) // 2])
+    height = int(min(max(bottom - top + room, at_least, 1), len(rows)))
+    start = int(min(max(top - 0.4 * (height - (bottom - top)), 0), len(rows) - height))
     return slice(start, start + height)

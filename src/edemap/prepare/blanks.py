@@ -40,8 +40,10 @@ def blank_wedges(image: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         hull = cv2.convexHull(np.concatenate(parts))
         cv2.fillConvexPoly(wedges, hull, 0)
         if cv2.contourArea(hull) - sum(map(cv2.contourArea, parts)) > 0.002 * image.size:
-            wedges |= np.logical_and.accumulate(dark == 0)
-            wedges |= np.logical_and.accumulate(dark[::-1] == 0)[::-1]
+            rows = np.arange(len(dark), dtype=np.int32)[:, np.newaxis]
+            first = cv2.reduceArgMax(dark, 0)
+            last = cv2.reduceArgMax(dark, 0, lastIndex=True)
+            wedges |= (rows < first) | (rows > last) | ~dark.any(axis=0)
     blank = cv2.dilate(wedges, _FRINGE).view(bool)
     return image * ~blank, blank
 

@@ -1,13 +1,14 @@
 """B-scans and their maps, packed for the viewer. scripts/frames.js unpacks them."""
 
 import base64
-import zlib
 from collections.abc import Iterator
 from typing import Any
 
 import cv2
 import numpy as np
+from isal import isal_zlib
 
+from edemap.files.pictures import encode_jpeg
 from edemap.measurement.maps import thickness_rows
 from edemap.plot.view import row_height
 from edemap.redaction import redacted
@@ -65,8 +66,7 @@ def pack_maps(result: Result, index: int, *, confidence: bool) -> dict[str, Any]
         x, y, width, height = boxes[name] = cv2.boundingRect(plane)
         box = plane[y : y + height, x : x + width]
         parts.append(np.diff(box, axis=0, prepend=np.uint8(0)).tobytes())
-    packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
-    return {"maps": _text(packer.compress(b"".join(parts)) + packer.flush()), "boxes": boxes}
+    return {"maps": _text(isal_zlib.compress(b"".join(parts), 1)), "boxes": boxes}
 
 
 def _jpeg(pixels: np.ndarray, tall: float, share: float, quality: int) -> str:
@@ -74,7 +74,7 @@ def _jpeg(pixels: np.ndarray, tall: float, share: float, quality: int) -> str:
         # The axis whose pixels are drawn closer together loses them first.
         across = float(np.clip(np.sqrt(share / tall), share, 1))
         pixels = cv2.resize(pixels, None, fx=across, fy=share / across)
-    return _text(cv2.imencode(".jpg", pixels, (cv2.IMWRITE_JPEG_QUALITY, quality))[1].data)
+    return _text(encode_jpeg(pixels, quality))
 
 
 def _text(content: bytes | memoryview) -> str:

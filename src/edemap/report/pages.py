@@ -1,21 +1,29 @@
 """HTML pages from the templates beside this module. Each is one file that works offline."""
 
 import base64
-import io
 import json
 import re
+from contextlib import suppress
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, pass_environment
+from jinja2 import (
+    ChoiceLoader,
+    Environment,
+    FileSystemBytecodeCache,
+    PackageLoader,
+    StrictUndefined,
+    pass_environment,
+)
+from jinja2.bccache import Bucket
 from markupsafe import Markup
-from PIL import Image
 
 from edemap import __version__
 from edemap.edema import FULL_NAMES
+from edemap.files.pictures import encode_jpeg, encode_png
 from edemap.plot.palettes import OPACITY, PALETTES, PAPERS
 
 
@@ -37,10 +45,9 @@ def data_uri(content: bytes, media_type: str) -> str:
 
 def picture_uri(pixels: np.ndarray, quality: int | None = None) -> str:
     """The `src` of a uint8 grey, RGB or RGBA picture: JPEG of that quality, or else exact PNG."""
-    buffer = io.BytesIO()
-    kind = "jpeg" if quality else "png"
-    Image.fromarray(pixels).save(buffer, kind, quality=quality, compress_level=2)
-    return data_uri(buffer.getvalue(), f"image/{kind}")
+    if quality:
+        return data_uri(encode_jpeg(pixels, quality), "image/jpeg")
+    return data_uri(encode_png(pixels), "image/png")
 
 
 def format_number(value: float | None, digits: int = 0, unit: str = "", sign: str = "") -> str:
@@ -77,6 +84,14 @@ def _modules(templates: Environment, first: str) -> Markup:
     return Markup(json.dumps({"imports": uris}))
 
 
+class _CompiledTemplates(FileSystemBytecodeCache):
+    """In the user's temporary folder, since compiling takes longer than an analysis."""
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):  # That folder may be full, or cleared under a running server.
+            super().dump_bytecode(bucket)
+
+
 @cache
 def environment() -> Environment:
     """The templates and scripts that all pages share."""
@@ -88,6 +103,8 @@ def environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
+    with suppress(OSError, RuntimeError):  # There may be no safe place for it.
+        shared.bytecode_cache = _CompiledTemplates(pattern=f"edemap-{__version__}-%s.cache")
     shared.globals.update(
         asset=_asset,
         import_map=_import_map,

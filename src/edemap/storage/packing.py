@@ -9,9 +9,9 @@ Arrays = Mapping[str, np.ndarray]
 
 def pack(name: str, array: np.ndarray) -> dict[str, np.ndarray]:
     flat = array.ravel()
-    starts = np.concatenate([[0], np.flatnonzero(flat[1:] != flat[:-1]) + 1])
-    lengths = np.diff(starts, append=flat.size).astype(np.uint32)
-    return {f"{name}_labels": flat[starts], f"{name}_lengths": lengths}
+    edges = np.concatenate([[0], np.flatnonzero(flat[1:] != flat[:-1]) + 1, [flat.size]])
+    lengths = (edges[1:] - edges[:-1]).astype(np.uint32)
+    return {f"{name}_labels": flat[edges[:-1]], f"{name}_lengths": lengths}
 
 
 def unpack(name: str, arrays: Arrays, shape: tuple[int, ...]) -> np.ndarray:

@@ -7,7 +7,14 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import (  # noqa: F401 (without these plugins, Pillow would load all of its fifty)
+    BmpImagePlugin,
+    Image,
+    ImageOps,
+    JpegImagePlugin,
+    PngImagePlugin,
+    UnidentifiedImageError,
+)
 
 from edemap.errors import ReadError
 from edemap.readers.contents import MAX_BSCAN_PIXELS, WRONG_SIZE, Series, check_size

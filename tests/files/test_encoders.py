@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image
 
-from edemap.files.png import encode_png
+from edemap.files.pictures import encode_png
 
 SIDE = st.integers(1, 40)
 
 
-@given(arrays(np.uint8, st.tuples(SIDE, SIDE) | st.tuples(SIDE, SIDE, st.just(3))))
+@given(arrays(np.uint8, st.tuples(SIDE, SIDE) | st.tuples(SIDE, SIDE, st.integers(3, 4))))
 def test_another_decoder_reads_the_same_pixels(pixels):
     mirrored = pixels[:, ::-1]
     content = encode_png(mirrored)
