@@ -12,6 +12,7 @@ from functools import partial
 from itertools import count
 from xml.sax.saxutils import escape
 
+import imagecodecs
 import numpy as np
 import pydicom
 import tifffile
@@ -360,6 +361,7 @@ _ENCODERS = {
     uid.JPEGBaseline8Bit: partial(_encoded, kind="JPEG", quality=95),
     uid.JPEG2000Lossless: partial(_encoded, kind="JPEG2000", no_jp2=True),
     uid.JPEGLosslessSV1: _lossless_jpeg,
+    uid.JPEGLSLossless: lambda frame: bytes(imagecodecs.jpegls_encode(frame)),
 }
 
 

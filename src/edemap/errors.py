@@ -37,10 +37,10 @@ class InternalError(ReadError):
 class MissingExtraError(EdemapError, ImportError):
     """A feature needs optional packages."""
 
-    def __init__(self, feature: str, extra: str) -> None:
+    def __init__(self, feature: str, extra: str, otherwise: str = "") -> None:
         super().__init__(
             f"{feature} needs the '{extra}' extra. In edemap's source folder, run: "
-            f'pip install ".[{extra}]"'
+            f'pip install ".[{extra}]"{otherwise}'
         )
 
 

@@ -1,16 +1,17 @@
 """Writing the folder of one scan's result: the one place that joins storage, pages and exports."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from importlib import import_module
+from importlib.util import find_spec
 from itertools import count
 from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
 
-from edemap.errors import ReadError, UsageError
+from edemap.errors import MissingExtraError, ReadError, UsageError
 from edemap.export.labels import read_labels, write_labels
 from edemap.export.layer_map import layer_map
 from edemap.export.tables import write_csv
@@ -87,16 +88,13 @@ def write_files(
     """Write a result that is already measured. result.json comes last."""
     if result.status == Status.OK:
         write_arrays(result, folder)
-    write_derived(result, record, folder, exports)
+    write_derived(result, record, folder, parse_exports(exports))
     write_record(record, folder)
     return record
 
 
-def write_derived(
-    result: Result, record: Record, folder: Path, exports: str | Iterable[str] = ()
-) -> None:
+def write_derived(result: Result, record: Record, folder: Path, names: Iterable[str] = ()) -> None:
     """Write the files that follow from a result, and note them in its record."""
-    names = parse_exports(exports)
     tasks: list[Callable[[], None]] = [
         lambda: write_report(result, record.measurements, folder / "report.html", record.caption),
         lambda: write_figure(result, folder / "maps.png", width=_FIGURE_WIDTH),
@@ -112,9 +110,10 @@ def write_derived(
     for name in names:
         before = set(folder.iterdir())
         try:
+            _check_installed([name])
             import_module(EXPORTS[name]).export(result, record.measurements, folder)
             record.exports[name] = sorted(file.name for file in set(folder.iterdir()) - before)
-        except UsageError as error:
+        except (UsageError, MissingExtraError) as error:
             record.skipped_exports[name] = str(error)
 
 
@@ -143,7 +142,9 @@ def rewrite(stored: ResultFolder, record: Record, title: Title | None = None) ->
         changed = record.corrected or stored.has_own_arrays
         if "dicom" in stored.record.exports and "dicom" not in record.exports:
             if changed:
-                record.skipped_exports["dicom"] = "its source is no longer where it was analysed"
+                record.skipped_exports.setdefault(
+                    "dicom", "its source is no longer where it was analysed"
+                )
             else:
                 record.skipped_exports.pop("dicom", None)
                 record.exports["dicom"] = stored.record.exports["dicom"]
@@ -210,4 +211,11 @@ def parse_exports(exports: str | Iterable[str]) -> tuple[str, ...]:
     names = {word.strip().lower() for word in words} - {""}
     if unknown := sorted(names - EXPORTS.keys()):
         raise UsageError(f"unknown export {', '.join(unknown)}; choose from {', '.join(EXPORTS)}")
+    _check_installed(names)
     return tuple(name for name in EXPORTS if name in names)
+
+
+def _check_installed(names: Container[str]) -> None:
+    if "dicom" in names and not find_spec("highdicom"):
+        otherwise = "; or, with no C++ compiler: pip install --no-deps highdicom"
+        raise MissingExtraError("Exporting DICOM", "dicom", otherwise)

@@ -65,3 +65,15 @@ def test_output_never_replaces_another_file(simulated, capsys, command):
 def test_an_option_of_the_other_engine_is_a_wrong_call(simulated, tmp_path, capsys):
     arguments = "train", simulated, "-o", tmp_path / "m", "--engine", "texture", "--steps", 5
     assert run(capsys, *arguments) == (2, "edemap: --steps does not apply to the texture engine\n")
+
+
+@pytest.mark.parametrize("command", ["analyze", "evaluate", "train"])
+def test_the_texture_engine_does_not_ignore_a_call_for_a_gpu(
+    simulated, tmp_path, capsys, monkeypatch, command
+):
+    monkeypatch.setattr("edemap.runtime._GPU_PROVIDERS", ())
+    source = simulated / "0.png" if command == "analyze" else simulated
+    engine = "--engine" if command == "train" else "--model"
+    options = engine, "texture", "--device", "gpu"
+    code, text = run(capsys, command, source, "-o", tmp_path / "out", *options)
+    assert code == 2 and "CPU" in text

@@ -170,3 +170,15 @@ def test_exports_say_who_reviewed_them_and_outlast_their_source_while_true(small
     source.unlink()
     assert "dicom" in edemap.correct(folder, grader="Ann").exports
     assert (folder / "measurements.dcm").exists()
+
+
+def test_without_highdicom_an_export_is_refused_but_a_correction_goes_on(
+    small, tmp_path, monkeypatch
+):
+    source = scan_files.WRITERS["DICOM"](small.result.scan, tmp_path)
+    folder, result = tmp_path / "scan", replace(small.result, scan=edemap.read(source))
+    edemap.save(result, folder, center="scan", exports="dicom")
+    monkeypatch.setattr("edemap.saving.find_spec", lambda name: None)
+    with pytest.raises(ImportError, match="--no-deps highdicom"):
+        edemap.save(result, tmp_path / "other", exports="dicom")
+    assert "dicom" in edemap.correct(folder, grader="Ann").exports

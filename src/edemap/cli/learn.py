@@ -76,6 +76,8 @@ def train(
     for option, value in foreign.items():
         if value is not None:
             raise UsageError(f"{option} does not apply to the {engine} engine")
+    if engine == "texture" and device == Device.GPU:
+        raise UsageError("the texture engine trains on the CPU alone; leave out --device gpu")
     check_model_path(output)
     samples = load_dataset(_labelled(context, dataset), split="train", mask_type=mask_type)
     typer.echo(f"Training on {sum(bool(sample.labelled) for sample in samples):,} scans.")

@@ -189,10 +189,11 @@ def draw_maps(
 
 
 def load(file: ModelFile, info: ModelInfo, device: Device) -> TextureModel:
-    """The model in a file. Its classifiers are small, and run on the CPU whatever the device."""
+    """The model in a file. Its classifiers are small, so they take a GPU only when told to."""
+    device = Device.CPU if device == Device.AUTO else device
     try:
         settings = TextureSettings.model_validate(file.manifest.settings)
-        sessions = {d.graph: open_graph(file.graphs[d.graph]) for d in settings.detectors}
+        sessions = {d.graph: open_graph(file.graphs[d.graph], device) for d in settings.detectors}
     except (ValidationError, KeyError) as error:
         raise ModelError(f"{info.name}: damaged, or not a texture model") from error
     for detector in settings.detectors:

@@ -12,6 +12,7 @@ from pydicom.pixels import iter_pixels
 
 from edemap.errors import ReadError
 from edemap.readers.contents import WRONG_COUNT, WRONG_SIZE
+from edemap.readers.dicom import jpeg_ls
 from edemap.readers.dicom.files import header, opened
 from edemap.readers.dicom.geometry import Frame
 from edemap.readers.pictures.picture import decode_frames
@@ -51,6 +52,7 @@ def _values(instance: Dataset) -> np.ndarray:
     sign = "i" if instance.get("PixelRepresentation") else "u"
     dtype = np.dtype(f"{sign}{instance.BitsAllocated // 8}")
     syntax = instance.file_meta.TransferSyntaxUID
+    plugin = ""
     if not syntax.is_compressed:
         stored: Any = instance.get_item("PixelData", keep_deferred=True)
         if stored.length - count * math.prod(shape) * dtype.itemsize not in (0, 1):
@@ -68,6 +70,7 @@ def _values(instance: Dataset) -> np.ndarray:
         sizes = {stream.partition(b"\xff\xf7")[2][3:7] for stream in _streams(instance, count)}
         if sizes != {struct.pack(">2H", *shape[:2])}:
             raise ReadError(WRONG_SIZE)
+        plugin = jpeg_ls.NAME
     elif syntax == uid.RLELossless:
         _streams(instance, count)
     else:
@@ -79,7 +82,9 @@ def _values(instance: Dataset) -> np.ndarray:
     # From a file, pydicom holds one frame's bytes at a time, but it needs the preamble there.
     with opened(Path(str(instance.filename))) as file:
         source = file if instance.preamble else header(Path(str(instance.filename)))
-        return np.fromiter(iter_pixels(source), np.dtype((dtype, shape)), count)
+        return np.fromiter(
+            iter_pixels(source, decoding_plugin=plugin), np.dtype((dtype, shape)), count
+        )
 
 
 def _streams(instance: Dataset, count: int) -> list[bytes]:
