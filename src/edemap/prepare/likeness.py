@@ -114,7 +114,7 @@ def is_paper(image: np.ndarray) -> bool:
     counts = np.bincount(image[::8, ::8].ravel(), minlength=256)
     grey = int(counts.argmax())
     share = counts[max(grey - 3, 0) : grey + 4].sum() / counts.sum()
-    return share > 0.6 and (grey > 200 or _tissue(image, grey + 20) < 0.1)
+    return bool(share > 0.6) and (grey > 200 or _tissue(image, grey + 20) < 0.1)
 
 
 def _tissue(image: np.ndarray, above: float) -> float:

@@ -15,7 +15,8 @@ def decode_frame(stream: bytes, runner: DecodeRunner) -> bytes:
     from imagecodecs import jpegls_decode
 
     values = jpegls_decode(stream)
-    runner.set_options(planar_configuration=0, bits_allocated=8 * values.itemsize)
+    runner.set_option("planar_configuration", 0)
+    runner.set_option("bits_allocated", 8 * values.itemsize)
     return values.tobytes()
 
 
