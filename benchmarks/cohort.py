@@ -1,4 +1,4 @@
-"""Cohorts: growth with the number of files, reruns, kills, and Dask workers.
+"""Cohorts: growth with the number of files, reruns, the study list, kills, and Dask workers.
 
 Except in the first table, the files are simulated B-scans of only 128×160 pixels, so that the
 cohort's own costs weigh as much as they can.
@@ -65,6 +65,28 @@ def growth(scratch: Path, model: str, files: int) -> None:
     table("Ten times the files", COLUMNS, [few, many, ["ratio", *ratios, None, None], targets])
 
 
+def study_list(scratch: Path, model: str, files: int) -> None:
+    folder, output = scans(scratch, files), scratch / "listed"
+    paths = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*.png"))
+
+    def run(arm: str, visit: str) -> list:
+        lines = (f"{p},{n // 5:03},OD,{visit} {n % 5},12,47,{arm}" for n, p in enumerate(paths))
+        header = "path,patient,eye,visit,axial_um,lateral_um,arm"
+        (folder / "visits.csv").write_text("\n".join([header, *lines]))
+        cost = command("analyze", folder / "visits.csv", "-o", output, "--model", model)
+        return [cost.wall, cost.cpu, cost.peak_mb]
+
+    table(
+        f"A study list of {files:,} rows",
+        ["run", *COLUMNS[1:4]],
+        [
+            ["the first", *run("sham", "week")],
+            ["every arm edited", *run("drug", "week")],
+            ["every visit renamed, which its report shows", *run("drug", "month")],
+        ],
+    )
+
+
 def kills(scratch: Path, model: str, times: int = 20, files: int = 100) -> None:
     folder, dice = scans(scratch, files), random.Random(0)
     (folder / "broken.png").write_bytes(picture(0, SMALL)[:1000])
@@ -126,12 +148,13 @@ def dask(scratch: Path, model: str, files: int = 200) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--files", type=int, default=1000, help="the targets are for 10000")
-    parser.add_argument("--only", choices=["real", "growth", "kills", "dask"])
+    parser.add_argument("--only", choices=["real", "growth", "list", "kills", "dask"])
     parser.add_argument("--model", default="neural")
     options = parser.parse_args()
     parts = {
         "real": partial(real, files=options.files),
         "growth": partial(growth, files=options.files),
+        "list": partial(study_list, files=options.files),
         "kills": kills,
         "dask": dask,
     }

@@ -1,12 +1,12 @@
 """Time and peak memory of each command and public function, against a classic U-Net.
 
-The inputs are simulated from seeds that nothing was tuned to; EDEMAP_DATA adds a stack of real
-B-scans. `cohort` has the folders of 1,000 files, `studies` the studies, and the texture benchmarks
-the window-by-window baseline.
+The first part needs the real scans, in EDEMAP_DATA. The second has inputs that are simulated from
+seeds that nothing was tuned to. `cohort` has the study list and the folders of 1,000 files.
 """
 
 import argparse
-import os
+import random
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -18,17 +18,17 @@ import numpy as np
 from PIL import Image
 
 import edemap
+from benchmarks import texture
 from benchmarks._tools import Cost, command, data_folder, peak_memory, python, table, timed
 from benchmarks._unet import classic_unet
 from edemap import Scan, simulate
-from edemap.learn.dataset import load_dataset
+from edemap.learn.data.listing import list_rows
 from edemap.runtime import thread_count
 from tests.scan_files import write_vol
 
 SEED = 70_001
 BSCAN, VOLUME, LARGE = "768×496 B-scan", "49×512×496", "128×512×1024"
 TENTH, WIDE = "12×512×1024", "16×768×496"
-REAL = "49×768×496, real"
 
 
 def inputs(folder: Path) -> dict[str, Path]:
@@ -99,14 +99,6 @@ def functions(files: dict[str, Path], fresh: Iterator[Path]) -> dict[tuple[str, 
             "save": lambda result=result: edemap.save(result, next(fresh)),
         }.items():
             costs[name, size] = timed(call, repeat, warm_up=size != LARGE)
-    if os.environ.get("EDEMAP_DATA"):
-        scans = (
-            sample.read()[0] for sample in load_dataset(data_folder() / "graded", split="train")
-        )
-        wide = islice((scan.pixels[0] for scan in scans if scan.pixels.shape[1:] == (496, 768)), 49)
-        costs["analyze, neural", REAL] = timed(
-            partial(edemap.analyze, np.stack(list(wide)), device="cpu")
-        )
     pixels = edemap.read(files[BSCAN]).pixels[0]
     centers = np.mgrid[160:260:4, :768:4].reshape(2, -1).T
     features = timed(lambda: edemap.texture_features(pixels, centers), 1)
@@ -146,14 +138,48 @@ def commands(files: dict[str, Path], fresh: Iterator[Path]) -> dict[tuple[str, s
     }
 
 
-def main() -> None:
-    argparse.ArgumentParser(description=__doc__).parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        fresh = (Path(scratch, f"output-{index}") for index in count())
-        files = inputs(Path(scratch))
-        baseline = unet()
-        calls, runs = functions(files, fresh), commands(files, fresh)
+def real(baseline: Cost, fresh: Iterator[Path], pictures: int) -> None:
+    """On `train` scans of graded/: the DME ones in order, and a random draw of all diagnoses."""
+    rows = [row for row in list_rows(data_folder() / "graded")[0] if row.split == "train"]
+    dme = (row.image for row in rows if row.diagnosis == "DME")
+    wide = list(islice((path for path in dme if Image.open(path).size == (768, 496)), 49))
+    stack = np.concatenate([edemap.read(path).pixels for path in wide])
+    folder = next(fresh)
+    folder.mkdir()
+    for row in random.Random(0).sample(rows, pictures):
+        shutil.copy(row.image, folder)
 
+    def analyze(source: Path) -> Cost:
+        return command("analyze", source, "-o", next(fresh), "--device=cpu")
+
+    api = timed(partial(edemap.analyze, stack, device="cpu"))
+    analyze(wide[0])  # The first run fills the caches.
+    one, many = median(partial(analyze, wide[0]), 5), analyze(folder)
+
+    def each(what: str, cost: Cost, count: int, target: str) -> list[object]:
+        ratios = baseline.wall * count / cost.wall, baseline.cpu * count / cost.cpu
+        milliseconds = 1000 * cost.wall / count, 1000 * cost.cpu / count
+        return [what, *milliseconds, *(f"{ratio:.0f}×" for ratio in ratios), target]
+
+    passes = f"{one.wall / baseline.wall:.2f} pass", f"{one.cpu / baseline.cpu:.2f} pass"
+    table(
+        "Real scans, for each B-scan",
+        ["what", "ms", "CPU ms", "against the U-Net", "by CPU time", "target"],
+        [
+            ["the U-Net's forward pass", 1000 * baseline.wall, 1000 * baseline.cpu, *[None] * 3],
+            each(f"edemap.analyze on {len(wide)} DME B-scans of 768×496", api, len(wide), "120×"),
+            each(f"the command on {pictures} pictures", many, pictures, "80×"),
+            ["the command on one picture", 1000 * one.wall, 1000 * one.cpu, *passes, "0.6 pass"],
+        ],
+    )
+    texture.compare(wide[0], sample=100)
+
+
+def simulated(baseline: Cost, fresh: Iterator[Path]) -> None:
+    folder = next(fresh)
+    folder.mkdir()
+    files = inputs(folder)
+    calls, runs = functions(files, fresh), commands(files, fresh)
     columns = ["input", "seconds", "CPU seconds", "peak MB"]
     for title, kind, costs in (
         ("Baseline", "network", {("classic U-Net, forward pass", BSCAN): baseline}),
@@ -193,6 +219,20 @@ def main() -> None:
             ],
         ],
     )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=["real", "simulated"])
+    parser.add_argument("--pictures", type=int, default=500, help="the target is for 500")
+    options = parser.parse_args()
+    baseline = unet()
+    with tempfile.TemporaryDirectory() as scratch:
+        fresh = (Path(scratch, f"output-{index}") for index in count())
+        if options.only != "simulated":
+            real(baseline, fresh, options.pictures)
+        if options.only != "real":
+            simulated(baseline, fresh)
 
 
 if __name__ == "__main__":

@@ -47,8 +47,8 @@ def compare(path, sample):
         ["what", "seconds", "CPU seconds", "times faster", "target"],
         [
             [f"baseline, scaled up from {len(some)} random windows", baseline, cpu, None, None],
-            ["all 510 features", features.wall, features.cpu, baseline / features.wall, 200],
-            ["edemap.analyze, shipped model", maps.wall, maps.cpu, baseline / maps.wall, 1000],
+            ["all 510 features", features.wall, features.cpu, baseline / features.wall, 545],
+            ["edemap.analyze, shipped model", maps.wall, maps.cpu, baseline / maps.wall, 1900],
         ],
     )
 
