@@ -59,6 +59,6 @@ def test_a_table_comes_back_however_saved(tmp_path_factory, cells, separator, en
     table = read_table(path, lambda columns: "path" in columns)
     assert table.titles == ["Path", "Épaisseur µm"]
     assert table.rows == {
-        line: {"path": "007", "épaisseur_µm": cell} for line, cell in enumerate(cells, titles + 3)
+        line: {"path": "007", "épaisseur_um": cell} for line, cell in enumerate(cells, titles + 3)
     }
     assert read_table(path, lambda columns: "image" in columns) is None

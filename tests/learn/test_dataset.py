@@ -82,6 +82,64 @@ def test_black_and_white_masks_need_their_type_named(tmp_path, mask):
     np.testing.assert_array_equal(masks_of(tmp_path)[0], 3 * (LABELS == 3))
 
 
+def listed(folder, labelled, **masks):
+    write(folder, **masks)
+    rows = [f"images/{n}.png,masks/{n}.png,{t}" for n, t in zip(masks, labelled, strict=True)]
+    (folder / "dataset.csv").write_text("\n".join(["image,mask,labelled", *rows]))
+    return folder
+
+
+@pytest.mark.parametrize("mark", [1, 255])
+def test_masks_of_two_values_outline_the_one_type_that_their_row_names(tmp_path, mark):
+    mask = np.uint8(mark) * (LABELS == 3)
+    masks = masks_of(listed(tmp_path, ["SRD", "CME", "DRT"], a=mask, b=mask, c=mask))
+    np.testing.assert_array_equal(masks, [value * (LABELS == 3) for value in (3, 1, 2)])
+    with pytest.raises(DatasetError, match="not labelled for SRD"):
+        load_dataset(tmp_path, mask_type="SRD")
+
+
+@pytest.mark.parametrize(
+    ("labelled", "values", "message"),
+    [
+        ("SRD", (0, 1, 255), "holds CME .* no such mask holds SRD"),
+        ("DRT SRD", (0, 1), "holds CME"),
+        ("CME SRD", (0, 1, 2), "holds DRT .* no such mask holds SRD"),
+    ],
+)
+def test_a_value_in_the_place_of_a_labelled_type_is_refused(tmp_path, labelled, values, message):
+    with pytest.raises(DatasetError, match=message):
+        load_dataset(listed(tmp_path, [labelled], a=np.resize(np.uint8(values), LABELS.shape)))
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        *(("split", name) for name in ("set", "Splits", "spilt", "data split", "group", "")),
+        *(("mask", name) for name in ("masks", "Mask path", "segmentation", "truth")),
+        *(("patient", name) for name in ("Patient ID", "PatientID", "subject", "pateint")),
+        *(("labelled", name) for name in ("labeled", "types")),
+        *(("image", name) for name in ("images", "img_file")),
+    ],
+)
+def test_a_header_that_nearly_matches_is_named(tmp_path, ours, theirs):
+    write(tmp_path, José=LABELS, b=LABELS, c=LABELS)
+    header, rows = TABLE.split("\n", 1)
+    text = f"{header.replace(ours, theirs)},diagnosis\n{rows}"
+    (tmp_path / "dataset.csv").write_text(text, "utf-8")
+    with pytest.raises(DatasetError, match=f"column {theirs}.* and none named {ours}"):
+        load_dataset(tmp_path)
+
+
+def test_other_columns_are_ignored(tmp_path):
+    write(tmp_path, a=LABELS)
+    (tmp_path / "dataset.csv").write_text(
+        "image,mask,Laterality,line,patient_age,site,type,mask_by,Axial (µm),Lateral (µm)\n"
+        "images/a.png,masks/a.png,OD,12,61,2,raster,Ann,3.87,11.7\n",
+        "utf-8",
+    )
+    assert load_dataset(tmp_path)[0].spacing == Spacing(3.87, 11.7)
+
+
 def test_a_type_in_no_mask_is_not_labelled(tmp_path):
     write(tmp_path, a=np.uint8(LABELS == 1), b=0 * LABELS)
     samples = load_dataset(tmp_path)
@@ -118,6 +176,7 @@ def test_all_problems_are_named_at_once(tmp_path):
         TABLE.replace("\n", "\r").replace("/", "\\").encode(),
         ("sep=,\nOur scans,,\n\n" + TABLE.replace(",", " , ") + ",,,,\n").encode(),
         TABLE.replace("image,", "Image,").replace("train", "Train").encode(),
+        TABLE.replace("train", "Training").replace("test", "testing").encode(),
         TABLE.replace("CME SRD", '"srd, cme"').encode(),
     ],
 )
@@ -137,6 +196,8 @@ def test_a_table_as_spreadsheets_save_it_reads_the_same(tmp_path, saved):
         ("test,CME SRD", "test,IRF", "line 4: labelled holds IRF"),
         ("images/b", "images/c", "line 4: images/c.png is already on line 3"),
         ("masks/b", "masks/x", "x.png: no such file"),
+        ("7,train", "7,trian", "line 2: the split is trian"),
+        ("test,CME SRD", "test,CME, SRD", "line 4: more cells than the header"),
         ("image,", "file,", "not a CSV table"),
         ("split,", "patient,", "two columns named patient"),
     ],
@@ -160,7 +221,7 @@ def test_splits(tmp_path):
 def test_diagnoses_without_masks(tmp_path):
     write(tmp_path, a=LABELS, b=LABELS)
     (tmp_path / "dataset.csv").write_text(
-        "image;diagnosis;axial_um;lateral_um\nimages/a.png;Normal;3,87;11.7\nimages/b.png;DME;;\n"
+        "image;diagnosis;axial_um;lateral_um\nimages/a.png;Normal;3,87;11.7\nimages/b.png;DME;NA;NA\n"
     )
     normal, diseased = load_dataset(tmp_path)
     assert (normal.labelled, diseased.labelled) == (("CME", "DRT", "SRD"), ())

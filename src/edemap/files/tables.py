@@ -2,10 +2,12 @@
 
 import csv
 import io
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
 Cells = Sequence[Sequence[str]]
 
@@ -13,7 +15,7 @@ Cells = Sequence[Sequence[str]]
 @dataclass(frozen=True)
 class InputTable:
     columns: list[str]
-    """The header in lower case, with `_` for spaces."""
+    """The header, as `column_name` spells it."""
     titles: list[str]
     """The header as it was typed."""
     rows: dict[int, dict[str, str]]
@@ -40,7 +42,7 @@ def find_table(
     for reading in readings:
         lines = dict(enumerate(([cell.strip() for cell in row] for row in reading), 1))
         for start, titles in lines.items():
-            columns = [title.lower().replace(" ", "_") for title in titles]
+            columns = [*map(column_name, titles)]
             if is_header(columns):
                 rows = {
                     line: dict(zip(columns, row, strict=False))
@@ -50,6 +52,12 @@ def find_table(
                 too_long = [line for line in rows if any(lines[line][len(titles) :])]
                 return InputTable(columns, titles, rows, start, too_long)
     return None
+
+
+def column_name(title: str) -> str:
+    """A header as edemap's tables spell it: "Axial (µm)" is axial_um."""
+    plain = normalize("NFKC", title).lower().replace("μ", "u")
+    return re.sub(r"\W+", "_", plain).strip("_")
 
 
 def _by_separator(path: Path) -> Iterator[Cells]:

@@ -1,6 +1,6 @@
 """Labelled B-scans, from a `dataset.csv` or from folders of images and masks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
@@ -10,9 +10,10 @@ import numpy as np
 
 from edemap import readers
 from edemap.edema import LABELS, TYPES
-from edemap.errors import DatasetError, EdemapError, UsageError
+from edemap.errors import DatasetError, EdemapError, ReadError, UsageError
 from edemap.learn.data.lines import read_lines
-from edemap.learn.data.listing import Row, list_rows
+from edemap.learn.data.listing import Row, list_rows, split_name
+from edemap.prepare import prepare
 from edemap.readers.masks import Legend, choose_legend, codes_in, is_black_and_white, read_codes
 from edemap.scan import Scan, Spacing
 
@@ -62,40 +63,72 @@ def load_dataset(
     codes, lines, faults = _survey(rows, wanted)
     problems += faults
 
-    if not mask_type and is_black_and_white(codes.values()):
-        named = {row.labelled for row in rows if row.mask}
-        if len(named) == 1 and len(only := named.pop() or ()) == 1:
-            mask_type = only[0]
-        else:
-            problems.append(
-                f"{path}: the masks hold only 0 and 255, so name their type with "
-                "--mask-type CME, DRT or SRD"
-            )
-    legend = choose_legend(codes.values(), mask_type)
+    outlined, faults = _outlined(path, rows, codes, mask_type)
+    legends = {name: choose_legend(codes.values(), name) for name in {None, *outlined.values()}}
+    problems += faults
     for row in wanted:
         try:
             if row.mask in codes:
-                legend.check(row.mask, codes[row.mask])
+                legends[outlined.get(row)].check(row.mask, codes[row.mask])
         except DatasetError as error:
             problems.append(str(error))
+
+    def drawn(row: Row) -> set[str]:
+        values = map(legends[outlined.get(row)].labels.get, codes.get(row.mask or Path(), ()))
+        return {name for value in values for name in TYPES if LABELS[name] == value}
+
+    problems += _mislabelled(rows, drawn)
     if len(problems) > 1:
         raise DatasetError("\n  ".join([f"{path} has {len(problems)} problems:", *problems]))
     if problems or not rows:
         raise DatasetError(problems[0] if problems else f"{path}: lists no scans")
 
-    drawn = {legend.labels.get(code) for present in codes.values() for code in present}
-    found = tuple(name for name in TYPES if LABELS[name] in drawn or name == mask_type)
+    seen = set().union(*map(drawn, rows))
+    found = tuple(name for name in TYPES if name in seen)
 
     def labelled(row: Row) -> tuple[str, ...]:
         if row.mask:
-            return found if mask_type else row.labelled or found
+            return (outlined[row],) if row in outlined else row.labelled or found
         return TYPES if row.diagnosis == NORMAL else ()
 
     def known(row: Row) -> dict[str, Any]:
-        return {"labelled": labelled(row), "lines": lines.get(row, {})}
+        legend = legends[outlined.get(row)]
+        return {"labelled": labelled(row), "lines": lines.get(row, {}), "legend": legend}
 
     names = dict(zip(rows, _names([row.image for row in rows]), strict=True))
-    return [Sample(names[row], **vars(row) | known(row), legend=legend) for row in wanted]
+    return [Sample(names[row], **vars(row) | known(row)) for row in wanted]
+
+
+def _outlined(
+    path: Path, rows: list[Row], codes: dict[Path, set[int]], mask_type: str | None
+) -> tuple[dict[Row, str], list[str]]:
+    """Where masks hold only two values, the type that each row's outlines; and any faults."""
+    masked = [row for row in rows if row.mask]
+    if mask_type:
+        others = [row for row in masked if mask_type not in (row.labelled or TYPES)]
+        faults = [f"{row.mask}: not labelled for {mask_type}, the mask type" for row in others]
+        return dict.fromkeys(masked, mask_type), faults[:1]
+    single = {row: row.labelled[0] for row in masked if row.labelled and len(row.labelled) == 1}
+    black_and_white = is_black_and_white(codes.values())
+    if len(single) == len(masked) and (black_and_white or set().union(*codes.values()) <= {0, 1}):
+        return single, []
+    fault = f"{path}: the masks hold only 0 and 255, so name their type with --mask-type TYPE"
+    return {}, [fault] * black_and_white
+
+
+def _mislabelled(rows: list[Row], drawn: Callable[[Row], set[str]]) -> Iterator[str]:
+    """Masks that never hold a type which they are labelled for, but hold another in its place."""
+    for labelled in dict.fromkeys(row.labelled for row in rows if row.labelled):
+        alike = {row: drawn(row) for row in rows if row.labelled == labelled}
+        missing = sorted({*labelled}.difference(*alike.values()))
+        odd = [(row, name) for row in alike for name in sorted(alike[row]) if name not in labelled]
+        if missing and odd:
+            (row, name), meant = odd[0], missing[0]
+            yield (
+                f"{row.mask}: holds {name} ({LABELS[name]}), but is labelled for "
+                f"{' '.join(labelled)}, and no such mask holds {meant} ({LABELS[meant]}); "
+                f"change those pixels to {meant} if they are that, or else add {name} to labelled"
+            )
 
 
 def scoring_split(path: str | Path, asked: str | None) -> tuple[str | None, list[str]]:
@@ -104,7 +137,7 @@ def scoring_split(path: str | Path, asked: str | None) -> tuple[str | None, list
     if asked == "all" or not any(row.split for row in rows):
         split = None if asked == "all" else asked
     else:
-        split = (asked or "test").lower()
+        split = split_name(asked or "test")
     training = [row for row in rows if row.split == "train"]
     if training and split in (None, "train"):
         return split, ["These scans include the train split, which a model may have learnt from."]
@@ -135,7 +168,7 @@ def patient_groups(samples: Sequence[Described]) -> np.ndarray:
 def _in_split(path: Path, rows: list[Row], split: str | None) -> list[Row]:
     if split is None:
         return rows
-    kept = [row for row in rows if (row.split or "train") == split.lower()]
+    kept = [row for row in rows if (row.split or "train") == split_name(split)]
     if not kept:
         splits = ", ".join(sorted({row.split for row in rows if row.split}))
         has = f"its splits are {splits}" if splits else "it has no split column"
@@ -174,9 +207,14 @@ def _survey(
 
 
 def _image_shape(path: Path) -> tuple[int, ...]:
-    pixels = readers.read(path).pixels
+    scan = readers.read(path)
+    pixels = scan.pixels
     if len(pixels) > 1:
         raise DatasetError(f"{path}: holds {len(pixels)} B-scans, but a dataset lists single ones")
+    try:
+        prepare(scan)
+    except ReadError as error:
+        raise DatasetError(f"{path}: {error}") from None
     return pixels.shape[1:]
 
 

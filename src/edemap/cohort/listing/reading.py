@@ -13,7 +13,7 @@ from edemap import readers
 from edemap.cohort.listing.dates import read_dates
 from edemap.cohort.names import absolute
 from edemap.errors import UsageError
-from edemap.files.tables import InputTable, number, read_table
+from edemap.files.tables import InputTable, column_name, number, read_table
 from edemap.files.workbooks import read_workbook
 from edemap.readers import Declared
 from edemap.scan import Eye
@@ -62,7 +62,8 @@ def read_study_list(path: Path, defaults: Declared) -> list[ListRow]:
     """The rows of a .csv or .xlsx. `defaults` fill its empty cells."""
     table = _table(path)
     heads = {
-        _column(title): column for title, column in zip(table.titles, table.columns, strict=True)
+        column_name(title): column
+        for title, column in zip(table.titles, table.columns, strict=True)
     }
     own = {
         name: next((heads[n] for n in (name, *_ALIASES.get(name, ())) if n in heads), None)
@@ -113,7 +114,7 @@ def read_study_list(path: Path, defaults: Declared) -> list[ListRow]:
 def column_names(titles: str | Iterable[str]) -> list[str]:
     """Columns of the list, from how the user types them to how the tables spell them."""
     words = titles.split(",") if isinstance(titles, str) else titles
-    return [name if name in OWN else _carried(name) for name in map(_column, words) if name]
+    return [name if name in OWN else _carried(name) for name in map(column_name, words) if name]
 
 
 def shown_names(names: str | Iterable[str], rows: list[ListRow]) -> list[str]:
@@ -135,15 +136,11 @@ def _table(path: Path) -> InputTable:
     read = read_workbook if path.suffix.lower().startswith(".xls") else read_table
     # A title may well have a cell that says "file", so the true name is looked for first.
     for names in ({"path"}, {*_ALIASES["path"]}):
-        if table := read(path, lambda row, names=names: not names.isdisjoint(map(_column, row))):  # type: ignore[misc]
+        if table := read(
+            path, lambda row, names=names: not names.isdisjoint(map(column_name, row))
+        ):  # type: ignore[misc]
             return table
     raise UsageError(f"{path}: a study list needs a column headed path, with a row per scan")
-
-
-def _column(title: str) -> str:
-    """A header as the tables spell it: "Axial (µm)" is axial_um."""
-    plain = normalize("NFKC", title).lower().replace("μ", "u")
-    return re.sub(r"\W+", "_", plain).strip("_")
 
 
 def _carried(name: str) -> str:
@@ -151,12 +148,12 @@ def _carried(name: str) -> str:
 
 
 def _header_problems(table: InputTable, own: dict[str, str | None]) -> Iterable[str]:
-    names = [name for name in map(_column, table.titles) if name]
+    names = [name for name in map(column_name, table.titles) if name]
     for name in dict.fromkeys(name for name in names if names.count(name) > 1):
         yield f"two columns are headed {name}"
     absent = [name for name, column in own.items() if column is None and name != "series"]
     for title, column in zip(table.titles, table.columns, strict=True):
-        name = _column(title)
+        name = column_name(title)
         if name in OWN or column in own.values():
             continue
         step = re.fullmatch(r"(axial|lateral|between)(_(mm|spacing|scale|res\w*)\w*)?", name)

@@ -1,27 +1,22 @@
 """The rows of a dataset, from its table or from its folders, before any picture is opened."""
 
+import difflib
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from unicodedata import normalize
 
 from edemap.edema import TYPES
 from edemap.errors import DatasetError, UsageError
-from edemap.files.tables import read_table
+from edemap.files.tables import InputTable, number, read_table
+from edemap.learn.data.headers import header_problems, meant_as
 from edemap.scan import Spacing
 
-_COLUMNS = (
-    "image",
-    "mask",
-    "patient",
-    "split",
-    "labelled",
-    "diagnosis",
-    "axial_um",
-    "lateral_um",
-    "lines",
-)
+_EMPTY = ("na", "n/a", "#n/a", "nan", "null")
+"""How R, pandas and spreadsheets write an empty cell."""
+_THOUSANDS = r"(?<=\d)[ ,.'’](?=\d{3}\b)"
 _LITTER = ("thumbs.db", "desktop.ini")
 
 
@@ -71,7 +66,8 @@ def _from_folders(image_folder: Path, mask_folder: Path) -> tuple[list[Row], lis
 
 
 def _from_table(path: Path) -> tuple[list[Row], list[str]]:
-    records = _records(path)
+    table = _table(path)
+    records = table.rows
     # A scan with no patient or split could land on both sides of a fold.
     filled = [
         name for name in ("patient", "split") if any(cells.get(name) for cells in records.values())
@@ -80,6 +76,8 @@ def _from_table(path: Path) -> tuple[list[Row], list[str]]:
     lines: dict[Path, int] = {}
     for line, cells in records.items():
         try:
+            if line in table.too_long:
+                raise UsageError("more cells than the header has; put text with commas in quotes")
             if empty := [name for name in ("image", *filled) if not cells.get(name)]:
                 raise UsageError(f"no {' or '.join(empty)}")
             row = _row(cells, path.parent)
@@ -91,18 +89,32 @@ def _from_table(path: Path) -> tuple[list[Row], list[str]]:
     return rows, problems
 
 
-def _records(path: Path) -> dict[int, dict[str, str]]:
-    table = read_table(
-        path, lambda names: "image" in names and bool({"mask", "diagnosis"} & {*names})
+def _table(path: Path) -> InputTable:
+    def is_header(names: Iterable[str]) -> bool:
+        return "image" in (found := {*names}) and not found.isdisjoint(["mask", "diagnosis"])
+
+    table = read_table(path, is_header) or read_table(
+        path, lambda names: is_header(column for name in names for column in meant_as(name))
     )
-    if not table:
+    if table and (problems := list(header_problems(table))):
+        raise DatasetError("\n".join(f"{path}: {problem}" for problem in problems))
+    if not table or not is_header(table.columns):
         raise DatasetError(f"{path}: not a CSV table with columns image, and mask or diagnosis")
-    if twice := table.repeated(_COLUMNS):
-        raise DatasetError(f"{path}: has two columns named {twice[0]}")
-    return table.rows
+    return table
+
+
+def split_name(word: str) -> str:
+    """A split as it is compared. One that is nearly train or test is refused."""
+    word = re.sub(r"^(train|test)ing$", r"\1", word.lower())
+    near = difflib.get_close_matches(word, ["train", "test"], cutoff=0.75)
+    if near and not word.startswith(near[0]) and word.isalpha() and word[0] == "t":
+        raise UsageError(f"the split is {word}; is it meant to be {near[0]}?")
+    return word
 
 
 def _row(cells: dict[str, str], folder: Path) -> Row:
+    cells = {k: "" if k != "patient" and v.lower() in _EMPTY else v for k, v in cells.items()}
+
     def file(name: str) -> Path:
         # macOS spells an accented letter in a file name as two characters, and others as one.
         typed = cells[name].replace("\\", "/")
@@ -122,11 +134,11 @@ def _row(cells: dict[str, str], folder: Path) -> Row:
     return Row(
         image=file("image"),
         mask=file("mask") if cells.get("mask") else None,
-        patient=word("patient").removesuffix(".0") or None,
-        split=word("split") or None,
+        patient=re.sub(_THOUSANDS, "", word("patient").removesuffix(".0")) or None,
+        split=split_name(word("split")) or None,
         diagnosis=word("diagnosis").upper() or None,
         labelled=tuple(name for name in TYPES if name in named) or None,
-        spacing=_spacing(cells.get("axial_um", ""), cells.get("lateral_um", "")),
+        spacing=_spacing(word("axial_um"), word("lateral_um")),
         lines=file("lines") if cells.get("lines") else None,
     )
 
@@ -135,7 +147,7 @@ def _spacing(axial: str, lateral: str) -> Spacing | None:
     if not axial and not lateral:
         return None
     try:
-        return Spacing(*(float(cell.replace(",", ".")) for cell in (axial, lateral)))
+        return Spacing(*(number(cell) for cell in (axial, lateral)))
     except ValueError:
         raise UsageError(
             f"axial_um and lateral_um must both be positive numbers, not {axial!r} and {lateral!r}"

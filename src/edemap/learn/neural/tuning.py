@@ -18,6 +18,7 @@ from edemap.learn.neural.fitting import fit_segmenter, torch_device
 from edemap.learn.neural.graphs import from_onnx, to_int8
 from edemap.learn.neural.network import Segmenter
 from edemap.learn.neural.verification import before_and_after, hold_out, runnable
+from edemap.learn.self_check import save_checked
 from edemap.model import Manifest, ModelFile, read_model
 from edemap.neural.engine import NeuralModel
 from edemap.runtime import Device
@@ -106,7 +107,7 @@ def tune(
     file = ModelFile(manifest, base.graphs | {"segmenter": to_int8(network, batches)})
     manifest.scores, verdict = before_and_after(held_out, runnable(base), runnable(file))
     manifest.limits += (verdict,)
-    file.save(output)
+    save_checked(file, output, list(used))
     checkpoint.unlink()
     return manifest
 

@@ -7,6 +7,7 @@ from edemap.errors import UsageError
 from edemap.files.ownership import claim, own_draft
 from edemap.learn.data.sampling import load_views
 from edemap.learn.dataset import Sample
+from edemap.learn.self_check import save_checked
 from edemap.learn.studies import cysts_page, published, types_page
 from edemap.learn.studies.cysts import study_cysts
 from edemap.learn.studies.design import Design, notices
@@ -49,19 +50,20 @@ def run_study(
     with workers(jobs, scheduler), own_draft(folder, receipt) as draft:
         runner = Runner(folder / CACHE, progress)
         views = load_views(samples)
+        used = [view.sample for view in views]
         notes = notices(design, views, sum(bool(sample.labelled) for sample in samples))
         if design.protocol == "cysts":
             cysts = study_cysts(views, design, runner)
-            cysts.model.save(draft / MODEL)
+            notes += save_checked(cysts.model, draft / MODEL, used)
             title, paper = "Study: cyst or none", published.FEATURES_PAPER
             sections, purpose = cysts_page.sections(cysts), cysts_page.PURPOSE
         else:
             types = study_types(views, design, runner)
-            types.model.save(draft / MODEL)
+            training = [view.sample for view in types.training.views]
+            notes += save_checked(types.model, draft / MODEL, training)
             title, paper = "Study: the three types of edema", TYPES_PAPER
             sections, purpose = types_page.sections(types, draft / MODEL), types_page.PURPOSE
             notes += types_page.notices(types)
-        used = [view.sample for view in views]
         splits = " and ".join(sorted({sample.split or "" for sample in used}))
         facts = dataset_facts(dataset, splits, used) | {
             "The paper": paper,

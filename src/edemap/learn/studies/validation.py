@@ -143,7 +143,8 @@ def fit_final(
     """The classifier for a study's model file, on the features in `order`.
 
     Fitted on balanced windows, it finds candidates in most healthy scans. So a region is labelled
-    only where it scores above 99% of the `plain` windows, which have no edema, of held-out groups.
+    only where it scores above 99% of the `plain` windows, which have no edema, of held-out groups,
+    or else above half of the positive ones.
     """
     table = windows.features[:, order].astype(float)
 
@@ -154,7 +155,10 @@ def fit_final(
     for train, test in grouped_folds(windows.positive, windows.groups, seed=seed):
         scores[test] = classify(open_graph(to_onnx(fit(train))), table[test].astype(np.float32))
     sure = max(float(np.quantile(scores[plain], 0.99)), 0) if plain.any() else 0
-    return Fitted(tuple(names[index] for index in order), fit(np.arange(len(table))), sure)
+    # Few patients can set a threshold that nothing reaches, which would read as "none found".
+    final = fit(np.arange(len(table)))
+    own = classify(open_graph(to_onnx(final)), table[windows.positive].astype(np.float32))
+    return Fitted(tuple(names[index] for index in order), final, min(sure, float(np.median(own))))
 
 
 def estimate(positive: np.ndarray, predicted: np.ndarray, patients: np.ndarray) -> Estimate:

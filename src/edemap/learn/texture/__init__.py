@@ -12,6 +12,7 @@ from edemap.errors import DatasetError, UsageError
 from edemap.learn.classifiers import to_onnx
 from edemap.learn.data.sampling import FITTING, ScaledScan, Windows, label_windows, load_views
 from edemap.learn.dataset import Sample
+from edemap.learn.self_check import save_checked
 from edemap.learn.texture.fitting import Fitted, Pool, can_learn
 from edemap.model import Manifest, ModelFile
 from edemap.texture.engine import Detector, TextureSettings
@@ -41,7 +42,7 @@ def train(
             f"the feature set must be one of {', '.join(FEATURE_SETS)}, not {features}"
         )
     file = fit_model(load_views(samples), name=output.stem, features=features, seed=seed)
-    file.save(output)
+    save_checked(file, output, samples)
     return file.manifest
 
 
