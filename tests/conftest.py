@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from benchmarks._browser import CHROMIUM, chromium
 from benchmarks._loopback import loopback_cluster
 from benchmarks._phantom import Phantom
 from edemap.measurement import measure
@@ -39,6 +40,15 @@ def phantom():
 def small():
     """A coarse phantom, for tests that write folders."""
     return Phantom.make(shape=(14, 75, 64), spacing=(16.0, 100.0, 480.0))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    pytest.importorskip("playwright")
+    if CHROMIUM is None:
+        pytest.skip("chromium is not on PATH")
+    with chromium() as running:
+        yield running
 
 
 @pytest.fixture

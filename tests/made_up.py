@@ -127,3 +127,19 @@ def framed(result, surround, top=10, left=40):
         boundaries={"ILM": line(result.ilm), "BM": line(result.rpe)},
         panel=(slice(top, top + rows), slice(left, left + columns)),
     )
+
+
+def expecting(result, error):
+    return replace(result, expected_error=np.full(len(result.labels), error, np.float32))
+
+
+POCKET = np.s_[:, 85:105, 40:64]
+SUNKEN = np.s_[6:11, 190:230]
+
+
+def mistaken():
+    """`volume` with a dark POCKET that is not labelled, and an ILM that is too low in SUNKEN."""
+    result = volume()
+    result.scan.pixels[POCKET] = 25
+    result.ilm[SUNKEN] += 14 * np.hanning(40)
+    return result

@@ -1,15 +1,6 @@
 import pytest
 
-from benchmarks._browser import CHROMIUM, LAPTOP, chromium
-
-
-@pytest.fixture(scope="module")
-def browser():
-    pytest.importorskip("playwright")
-    if CHROMIUM is None:
-        pytest.skip("chromium is not on PATH")
-    with chromium() as running:
-        yield running
+from benchmarks._browser import LAPTOP
 
 
 @pytest.fixture

@@ -83,6 +83,10 @@ def agreement(
         raise UsageError(f"{output} exists already; give a new name")
     rows = [vars(each) for each in agreement.agreement(results)]
     print_table(rows)
+    typer.echo(
+        "For a measurement, value is the mean of second less first, and low and high are its 95% "
+        "limits of agreement."
+    )
     if output:
         write_csv(rows, output)
 
@@ -94,4 +98,4 @@ def dataset(
     """Write the B-scans that graders saw and accepted as a labelled dataset."""
     from edemap.learn.data.reviewed import write_dataset
 
-    typer.echo(f"{write_dataset(results, output)}: {output / 'dataset.csv'}")
+    typer.echo(f"{write_dataset(results, output)}\nTable: {output / 'dataset.csv'}")

@@ -20,6 +20,7 @@ _QUANTITIES = (
     *("cst_um", "central_thickness_um", "fluid_nl"),
     *(amount_name(kind, unit) for unit in ("nl", "mm2") for kind in LABELS),
 )
+_MEASURES = "same_verdict", *(f"dice_{kind.lower()}" for kind in LABELS), *_QUANTITIES
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,8 @@ def agreement(results: str | Path) -> list[Agreement]:
         raise UsageError(
             f"{results}: no scan has two finished readings; make one with edemap review --blind"
         )
-    return [_summary(*key, np.array(values)) for key, values in pairs.items()]
+    keys = sorted(pairs, key=lambda key: (*key[:2], _MEASURES.index(key[2])))
+    return [_summary(*key, np.array(pairs[key])) for key in keys]
 
 
 def _paired(one: Review, other: Review) -> Iterator[tuple[str, float, float]]:

@@ -170,10 +170,10 @@ def _sample(results: Path, unflagged: list[str], size: int) -> set[str]:
 
 
 def _mixed(queue: list[Queued]) -> list[Queued]:
-    """The sample, in its random order, spread evenly among as many scans as are flagged."""
-    drawn = sorted((scan for scan in queue if scan.sampled), key=lambda scan: scan.id)
-    mixed = [scan for scan in queue if not scan.sampled]
-    stride = max(sum(scan.flagged for scan in mixed) // max(len(drawn), 1), 1) + 1
+    """The sample, in its random order, moved up among as many scans as are flagged."""
+    drawn = sorted(scan.id for scan in queue if scan.sampled)
+    stride = max(sum(scan.flagged for scan in queue) // max(len(drawn), 1), 1)
+    places: dict[str, float] = {scan.id: place for place, scan in enumerate(queue)}
     for count, scan in enumerate(drawn, 1):
-        mixed.insert(count * stride - 1, scan)
-    return mixed
+        places[scan] = min(places[scan], count * stride - 0.5)
+    return sorted(queue, key=lambda scan: places[scan.id])

@@ -60,14 +60,14 @@ def write_dataset(results: str | Path, output: str | Path) -> str:
             for index in seen:
                 name = f"{patient}-s{scans:04}-b{index + 1:03}"
                 rows.append({"patient": patient} | _write_bscan(result, index, draft, name))
-        notes = "".join(f"; left out, as {why}: {count:,}" for why, count in left_out.items())
+        notes = "".join(f"\nScans left out, as {why}: {count:,}" for why, count in left_out.items())
         if not rows:
             raise DatasetError(
                 f"{results}: no grader has seen and accepted a B-scan; use edemap review{notes}"
             )
         write_csv(rows, draft / _TABLE)
     unnamed = sum(kind == "scan" for kind, _ in patients)
-    notes += f"; {unnamed:,} scans have no patient, and each counts as one" * bool(unnamed)
+    notes += f"\nScans with no patient, which each count as one: {unnamed:,}" * bool(unnamed)
     return (
         f"{len(rows):,} reviewed B-scans of {scans:,} scans and {len(patients):,} patients{notes}"
     )
@@ -75,10 +75,10 @@ def write_dataset(results: str | Path, output: str | Path) -> str:
 
 def _unfit(result: Result, seen: list[int]) -> str:
     if not result.review.done:
-        return "edited but not yet accepted"
+        return "they are edited but not yet accepted"
     if not seen:
         return "no gradable B-scan was seen"
-    return "" if result.model.outlines else "labelled with windows and not outlines"
+    return "" if result.model.outlines else "they are labelled with windows and not outlines"
 
 
 def _write_bscan(result: Result, index: int, folder: Path, name: str) -> dict[str, object]:

@@ -45,7 +45,7 @@ def make_app(desk: Desk, key: str, single_use: str) -> Starlette:
 
     def queue(_: Request) -> Response:
         rows = list(map(attrgetter(*_SHOWN), desk.line_up()))
-        return JSONResponse({"columns": _SHOWN, "rows": rows})
+        return JSONResponse({"columns": _SHOWN, "rows": rows, "others": desk.others()})
 
     def sample(_: Request) -> Response:
         return JSONResponse(sample_outcome(desk.line_up()))

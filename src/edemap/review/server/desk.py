@@ -39,6 +39,7 @@ class Desk:
         self.masked = masked or blind
         who = repr((str(self.results), self.grader.casefold(), blind))
         self.identity = hashlib.sha256(who.encode()).hexdigest()[:16]
+        self._presence = self.results / HIDDEN / "graders" / f"{self.identity}.json"
         self.last_edit = 0.0
         """`time.monotonic` at the last saved edit."""
         self._states: dict[str, tuple[str, bool, int]] = {}
@@ -118,18 +119,22 @@ class Desk:
     def visit(self, scan: str) -> dict[str, Any]:
         """Tell other graders where this one is. Returns the scan's revision, and where they are."""
         with self.opened(scan) as review:
-            news: dict[str, Any] = {"revision": review.revision, "others": []}
-        if self.second or not (self.results / HIDDEN).is_dir():
-            return news
-        own = self.results / HIDDEN / "graders" / f"{self.identity}.json"
-        # A full disk is for an edit to report.
-        with contextlib.suppress(OSError), draft_of(own) as draft:
-            draft.write_text(json.dumps({"name": self.grader, "at": scan, "states": self._states}))
-        for file in own.parent.glob("*.json"):
+            revision = review.revision
+        if not self.second and (self.results / HIDDEN).is_dir():
+            # A full disk is for an edit to report.
+            with contextlib.suppress(OSError), draft_of(self._presence) as draft:
+                news = {"name": self.grader, "at": scan, "states": self._states}
+                draft.write_text(json.dumps(news))
+        return {"revision": revision, "others": self.others()}
+
+    def others(self) -> list[dict[str, Any]]:
+        """The graders who are at work on this folder. A blind reading is told of none."""
+        found = []
+        for file in () if self.second else self._presence.parent.glob("[!.]*.json"):
             with contextlib.suppress(OSError, ValueError):
-                if file != own and time.time() - file.stat().st_mtime < _PRESENT_SECONDS:
-                    news["others"].append(json.loads(file.read_bytes()))
-        return news
+                if file != self._presence and time.time() - file.stat().st_mtime < _PRESENT_SECONDS:
+                    found.append(json.loads(file.read_bytes()))
+        return found
 
     def without_names(self, message: str) -> str:
         """A message for the page, which is told of no folder."""

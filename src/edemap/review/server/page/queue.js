@@ -27,7 +27,7 @@ export class Queue {
   /** The name of the other grader who has a scan open, by its id. */
   #taken = new Map();
 
-  constructor({ columns, rows }, open) {
+  constructor({ columns, rows, others }, open) {
     this.scans = rows.map((row) => Object.fromEntries(columns.map((name, place) => [name, row[place]])));
     this.byId = new Map(this.scans.map((scan) => [scan.id, scan]));
     this.open = open;
@@ -36,6 +36,7 @@ export class Queue {
     byId("filter").onchange = byId("search").oninput = () => this.filter();
     byId("list").onscroll = () => this.draw();
     new ResizeObserver(() => this.draw()).observe(byId("list"));
+    this.meet(others);
     this.filter();
   }
 
