@@ -1,7 +1,6 @@
 """How quickly the review page answers, and how well its tools do what a grader means.
 
-Each wait is also given in CPU time, of the server and the browser together, which a busy machine
-does not inflate.
+Each wait is also given in CPU time, which a busy machine does not inflate.
 """
 
 import argparse
@@ -73,32 +72,34 @@ def copies(result: edemap.Result, count: int, output: Path) -> Path:
     return list_results(output, {str(n): {"patient": f"P{n}"} for n in range(count)})
 
 
-def cost(act: Callable[[], object]) -> tuple[float, float]:
-    """Seconds, and CPU seconds of all that this process has started."""
-    family = psutil.Process().children(recursive=True)
+def cost(server: Server, act: Callable[[], object]) -> tuple[float, float, float]:
+    """Seconds, and CPU seconds of the server and of the browser."""
+    browser = [each for each in psutil.Process().children(recursive=True) if "chrom" in each.name()]
+    groups = [psutil.Process(server.process.pid)], browser
 
-    def cpu() -> float:
-        return sum(sum(each.cpu_times()[:2]) for each in family if each.is_running())
+    def cpu() -> np.ndarray:
+        return np.array([sum(sum(each.cpu_times()[:2]) for each in group) for group in groups])
 
     used, start = cpu(), time.perf_counter()
     act()
-    return time.perf_counter() - start, cpu() - used
+    return time.perf_counter() - start, *(cpu() - used)
 
 
 def enter(page: Page, server: Server, until: str = "loaded") -> None:
     page.goto(server.address)
-    page.wait_for_selector(f"#stage[data-{until}]", timeout=120_000)
+    page.wait_for_selector(f"#stage[data-{until}]")
     page.evaluate("import('edemap/review.js').then((module) => { self.viewer = module.viewer })")
 
 
 def waits(browser: Browser, scratch: Path) -> Iterator[list[object]]:
     page = browser.new_page(viewport=LAPTOP)
+    page.set_default_timeout(120_000)
 
     def median(key: str, watched: tuple[str, str], before: Callable[[int], object]) -> list[float]:
         costs = []
         for number in range(7):
             before(number)
-            costs.append(cost(partial(page.evaluate, _WAIT, [key, *watched])))
+            costs.append(cost(server, partial(page.evaluate, _WAIT, [key, *watched])))
         return list(map(statistics.median, zip(*costs, strict=True)))
 
     def aim(tool: str, number: int) -> None:
@@ -111,7 +112,8 @@ def waits(browser: Browser, scratch: Path) -> Iterator[list[object]]:
         page.wait_for_timeout(300)
 
     def look(_: int) -> None:
-        page.wait_for_function("stage.dataset.loaded === stage.dataset.scan")
+        shown = page.get_attribute("#stage", "data-scan")
+        page.wait_for_selector(f"#stage[data-loaded='{shown}']")
 
     with Server(copies(truth(2, (49, 496, 512)), 8, scratch / "volumes")) as server:
         enter(page, server)
@@ -125,15 +127,15 @@ def waits(browser: Browser, scratch: Path) -> Iterator[list[object]]:
         page.keyboard.press("b")
         for name, drawing, start in ("stepping", False, 0), ("drawing", True, 64):
             page.evaluate("(index) => viewer.show(index)", start)
-            spent = cost(partial(page.evaluate, _FRAMES, drawing))
+            spent = cost(server, partial(page.evaluate, _FRAMES, drawing))
             yield [f"one frame of {name}, 128×512×1024", *(each / 127 for each in spent)]
 
     many = copies(edemap.analyze(simulate.bscan(2).scan), 10_000, scratch / "many")
     with Server(many) as server:
         for name in "opens", "is reloaded":
-            page.goto("about:blank")
-            yield [f"a queue of 10,000 {name}", *cost(partial(enter, page, server, "scan"))]
-        yield ["and is filtered", *cost(lambda: page.fill("#search", "P77"))]
+            time.sleep(5 * (name != "opens"))
+            yield [f"a queue of 10,000 {name}", *cost(server, partial(enter, page, server, "scan"))]
+        yield ["and is filtered", *cost(server, lambda: page.fill("#search", "P77"))]
 
 
 def pockets(split: str) -> Iterator[list[object]]:
@@ -148,10 +150,12 @@ def pockets(split: str) -> Iterator[list[object]]:
         result, mask = replace(result, labels=0 * result.labels), mask[result.panel]
         for kind in FLUID_TYPES:
             _, numbers = cv2.connectedComponents((mask == LABELS[kind]).view(np.uint8))
-            for number in [n for n, size in enumerate(np.bincount(numbers.ravel())) if n and size >= 40][:4]:
+            for number in [
+                n for n, size in enumerate(np.bincount(numbers.ravel())) if n and size >= 40
+            ][:4]:
                 pocket = numbers == number
                 depths = cv2.distanceTransform(pocket.view(np.uint8), cv2.DIST_L2, 3)
-                at = chance.choice(np.argwhere(depths.T >= 0.6 * depths.max()))
+                at = chance.choice(np.argwhere(0.6 * depths.max() <= depths.T))
                 places = np.argwhere(pocket.T)
                 far = tuple(places[np.hypot(*(places - at).T).argmax()].tolist())
                 for name, wall in ("click", None), ("drag", far):
@@ -184,7 +188,9 @@ def lines() -> Iterator[list[object]]:
             for index, given in edit.lines.items():
                 pulled[index] = given[name]
             # All that is wrong in a B-scan counts, also where the line was right before.
-            before, after = (np.nansum(np.abs(each - true), 1) / (2 * half) for each in (wrong, pulled))
+            before, after = (
+                np.nansum(np.abs(each - true), 1) / (2 * half) for each in (wrong, pulled)
+            )
             errors.append([before[bscan], after[bscan], (after.sum() - after[bscan]) / 4])
         yield [name, *np.median(errors, axis=0)]
 
@@ -196,7 +202,11 @@ def main() -> None:
     options = parser.parse_args()
     if options.only in (None, "page"):
         with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
-            table("The page, in Chromium", ["", "s", "CPU s"], waits(browser, Path(scratch)))
+            table(
+                "The page, in Chromium",
+                ["", "s", "server, CPU s", "browser, CPU s"],
+                waits(browser, Path(scratch)),
+            )
     if options.only in (None, "lines"):
         header = ["line", "before, px", "after one pull, px", "carried to neighbours, px"]
         table("Median error of a line that strays, in a simulated volume", header, lines())

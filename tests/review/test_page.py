@@ -223,7 +223,9 @@ def test_one_key_a_scan_and_then_tables_and_reports_follow(grader, serve, result
     expect(page.locator("#outcome")).to_contain_text("5 of 5 reviewed: 5 accepted")
     expect(page.locator("#outcome")).to_contain_text("0 of the 2 reviewed unflagged scans")
     assert "5 of 5 scans are reviewed" in server.stop()
-    assert {(row["review"], row["reviewed_by"]) for row in summary(results)} == {("accepted", "Ann")}
+    assert {(row["review"], row["reviewed_by"]) for row in summary(results)} == {
+        ("accepted", "Ann")
+    }
     assert "Accepted by Ann" in (results / "wet" / "report.html").read_text()
 
 

@@ -1,4 +1,4 @@
-"""`edemap review` as a page or a script meets it: the queue, its guards, kills, and two readings."""
+"""`edemap review` as a page meets it: the queue, its guards, kills, and two readings."""
 
 import csv
 import http.client
@@ -11,13 +11,13 @@ import numpy as np
 import psutil
 import pytest
 from cohort_files import snapshot
-
 from starlette.applications import Starlette
-from edemap.review.server.guard import Guard
-from edemap.review.agreement import agreement
+
 from edemap import Edit, Review
 from edemap.cli import main
+from edemap.review.agreement import agreement
 from edemap.review.queue import line_up, sample_outcome
+from edemap.review.server.guard import Guard
 from edemap.storage.folder import open_result
 
 ACCEPT = {"tool": "accept"}
@@ -109,11 +109,13 @@ def test_twenty_kills_lose_no_acknowledged_edit(serve, results):
         server = serve()
         scan = server.queue()[0]["id"]
         kill = threading.Timer(chance.uniform(0, 0.06), server.process.kill)
-        with pytest.raises((OSError, http.client.HTTPException)):  # noqa: PT012
+        with pytest.raises((OSError, http.client.HTTPException)):
             while True:
                 bscan, row, column = spot(acknowledged)
                 dot = DOT | {"bscan": bscan, "points": [[column, row]]}
-                status, answer = server.edit(scan, dot, revision=revision, token=f"{acknowledged:08}")
+                status, answer = server.edit(
+                    scan, dot, revision=revision, token=f"{acknowledged:08}"
+                )
                 assert status == 200
                 revision, acknowledged = answer["next"], acknowledged + 1
                 if not kill.ident:
@@ -150,7 +152,11 @@ def test_a_blind_reading_sees_no_other_work_and_gives_agreement(serve, results, 
     # Of four equal boxes of CME, Ann kept three.
     assert float(rows["dice_cme"]["value"]) == pytest.approx(6 / 7, abs=1e-4)
     assert float(rows["fluid_nl"]["value"]) == pytest.approx(30)
-    assert [float(rows["central_thickness_um"][key]) for key in ("scans", "low", "high")] == [3, 0, 0]
+    assert [float(rows["central_thickness_um"][key]) for key in ("scans", "low", "high")] == [
+        3,
+        0,
+        0,
+    ]
 
 
 def test_limits_of_agreement_are_bland_and_altmans(results):

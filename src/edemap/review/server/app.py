@@ -22,6 +22,8 @@ from edemap.review.tools.gestures import Gesture, Message
 MAX_BODY = 256_000
 """Bytes in a request."""
 
+_BROWSER_START_SECONDS = 5
+"""The first page gets the queue that was lined up just before, since a long one takes a while."""
 _SHOWN = [field.name for field in fields(Queued) if field.name != "folder"]
 
 
@@ -44,7 +46,7 @@ def make_app(desk: Desk, key: str, single_use: str) -> Starlette:
         return HTMLResponse(views.page(desk, nonce), headers={"Content-Security-Policy": policy})
 
     def queue(_: Request) -> Response:
-        rows = list(map(attrgetter(*_SHOWN), desk.line_up()))
+        rows = list(map(attrgetter(*_SHOWN), desk.line_up(_BROWSER_START_SECONDS)))
         return JSONResponse({"columns": _SHOWN, "rows": rows, "others": desk.others()})
 
     def sample(_: Request) -> Response:

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import json
+import math
 import re
 import threading
 import time
@@ -40,19 +41,24 @@ class Desk:
         who = repr((str(self.results), self.grader.casefold(), blind))
         self.identity = hashlib.sha256(who.encode()).hexdigest()[:16]
         self._presence = self.results / HIDDEN / "graders" / f"{self.identity}.json"
-        self.last_edit = 0.0
-        """`time.monotonic` at the last saved edit."""
+        fresh = (self.results / HIDDEN).is_dir() and not self._presence.parent.exists()
+        self.last_edit = -math.inf if fresh else 0.0
+        """`time.monotonic` at the last saved edit, or 0 if that may have been an earlier run's."""
         self._states: dict[str, tuple[str, bool, int]] = {}
         self._open = lru_cache(_OPEN_SCANS)(self._load)
         self._locks: dict[str, threading.Lock] = {}
         self._queue: dict[str, Queued] = {}
+        self._lined_up = -math.inf
         self.line_up()
 
-    def line_up(self) -> list[Queued]:
-        """The queue as it now is on disk."""
-        queue = line_up(self.results, sample=self.sample, masked=self.masked, second=self.second)
-        self._queue = {scan.id: scan for scan in queue}
-        return queue
+    def line_up(self, max_age: float = 0) -> list[Queued]:
+        """The queue as it is on disk, or was `max_age` seconds ago with no edit here since."""
+        if self._lined_up <= max(self.last_edit, time.monotonic() - max_age):
+            queue = line_up(
+                self.results, sample=self.sample, masked=self.masked, second=self.second
+            )
+            self._queue, self._lined_up = {scan.id: scan for scan in queue}, time.monotonic()
+        return list(self._queue.values())
 
     @contextlib.contextmanager
     def opened(self, scan: str) -> Iterator[Review]:

@@ -1,6 +1,7 @@
 """Reports, exports and tables follow the edits, while the grader pauses and when the work ends."""
 
 import contextlib
+import math
 import subprocess
 import sys
 import threading
@@ -28,7 +29,7 @@ def kept_up(desk: Desk) -> Iterator[None]:
     leaving = threading.Event()
 
     def watch() -> None:
-        refreshed, due = -1.0, time.monotonic() + _PAUSE_SECONDS
+        refreshed, due = -math.inf, time.monotonic() + _PAUSE_SECONDS
         while not leaving.wait(1):
             edited, now = desk.last_edit, time.monotonic()
             if edited > refreshed and now > max(edited + _PAUSE_SECONDS, due):
