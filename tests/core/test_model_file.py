@@ -35,6 +35,20 @@ def test_models_of_format_1_still_give_the_same_maps(engine, sums):
     assert {name: maps.sum() for name, maps in confidence.items()} == pytest.approx(sums, rel=0.02)
 
 
+LABELLED_PIXELS = {"0.3.0": {"neural": [458, 0, 1022], "texture": [5715, 0, 5226]}}
+"""By release, the pixels of each type that the two frozen models give."""
+
+
+@pytest.mark.parametrize("engine", ["neural", "texture"])
+def test_other_labels_come_with_a_new_version(engine):
+    """Reruns notice a new model file or a new version. Never edit the line of a released one."""
+    folder = Path(__file__).parent / "format-1"
+    scan = edemap.read(folder / "simulated.png", spacing=edemap.Spacing(3.87, 11.7))
+    labels = edemap.analyze(scan, folder / f"{engine}.edemap").labels
+    pixels = [int((labels == label).sum()) for label in (1, 2, 3)]
+    assert pixels == pytest.approx(LABELLED_PIXELS[edemap.__version__][engine], abs=3)
+
+
 def test_a_later_format_says_to_upgrade(tmp_path):
     with zipfile.ZipFile(tmp_path / "later", "w") as archive:
         archive.writestr("manifest.json", '{"format_version": 99}')

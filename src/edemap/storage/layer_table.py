@@ -10,7 +10,17 @@ from edemap.storage.format1 import NOT_MEASURED
 from edemap.storage.record import Record
 
 LAYER_TABLE = "layers.csv"
-SCAN_COLUMNS = ("name", "series", "patient", "visit", "eye", "date", "review")
+SCAN_COLUMNS = (
+    "name",
+    "series",
+    "patient",
+    "visit",
+    "eye",
+    "date",
+    "review",
+    "reviewed_by",
+    "reviewed_at",
+)
 """Those of summary.csv by which a row says whose it is."""
 ZONE_COLUMNS = ("zone", *(f"{layer.lower()}_um" for layer in LAYERS), "not_measured")
 
