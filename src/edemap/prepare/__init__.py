@@ -7,7 +7,7 @@ import numpy as np
 from edemap.errors import ReadError
 from edemap.prepare.blanks import blank_wedges, paint_out_marks
 from edemap.prepare.likeness import is_inverted, is_paper, is_surely_bscan
-from edemap.prepare.margins import Panel, whole
+from edemap.prepare.margins import Panel, enclosing, whole
 from edemap.prepare.panel import find_panels, holds_another_picture
 from edemap.scan import Scan, Spacing
 
@@ -81,11 +81,7 @@ def _shared_panel(pixels: np.ndarray) -> tuple[Panel, set[int]]:
             "the picture holds more than one B-scan, such as both eyes; "
             "crop it, and save each B-scan as a picture of its own"
         )
-    rows, columns = (
-        slice(int(min(side.start for side in sides)), int(max(side.stop for side in sides)))
-        for sides in zip(*(bscans or others or [everything]), strict=True)
-    )
-    return (rows, columns), crowded
+    return enclosing(bscans or others or [everything]), crowded
 
 
 def _clean(image: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:

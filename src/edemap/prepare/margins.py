@@ -1,5 +1,6 @@
 """Taking the page off a picture: its margins, header and footer."""
 
+from collections.abc import Iterable
 from enum import Enum
 
 import cv2
@@ -38,6 +39,14 @@ def whole(image: np.ndarray) -> Panel:
 
 def within(outer: slice, inner: slice) -> slice:
     return slice(outer.start + inner.start, outer.start + inner.stop)
+
+
+def enclosing(panels: Iterable[Panel]) -> Panel:
+    rows, columns = (
+        slice(int(min(side.start for side in sides)), int(max(side.stop for side in sides)))
+        for sides in zip(*panels, strict=True)
+    )
+    return rows, columns
 
 
 def without_page(image: np.ndarray, panel: Panel) -> Panel:

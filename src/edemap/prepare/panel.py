@@ -9,6 +9,7 @@ from edemap.prepare.margins import (
     SPECTRALIS_COLUMNS,
     SPECTRALIS_ROWS,
     Panel,
+    enclosing,
     whole,
     within,
     without_page,
@@ -32,6 +33,8 @@ def find_panels(image: np.ndarray) -> list[Panel]:
     for panel in found:
         if not any(_overlap(panel, other) for other in sure) and is_surely_bscan(image[panel]):
             sure.append(panel)
+    if len(sure) == 2 and (detached := _as_detachment(image, *sorted(sure, key=lambda p: p[0].start))):
+        return [detached]
     return sure or [max(found, key=lambda panel: likeness_of(image[panel]))]
 
 
@@ -46,6 +49,13 @@ def holds_another_picture(image: np.ndarray) -> bool:
         if is_lit and likeness_of(square) < likeness_of(rest) / 3:
             return True
     return False
+
+
+def _as_detachment(image: np.ndarray, upper: Panel, lower: Panel) -> Panel | None:
+    """Both as one, if they are a retina and the bare RPE under it, parted by black fluid."""
+    if not _overlap((upper[1],) * 2, (lower[1],) * 2) or has_layers(image[lower]):
+        return None
+    return enclosing([upper, lower])
 
 
 def _overlap(one: Panel, other: Panel) -> bool:
@@ -116,7 +126,6 @@ def _divided(image: np.ndarray, panel: Panel) -> list[Panel]:
         halves = slice(side.start, side.start + at), slice(side.start + at, side.stop)
         areas = [(panel[0], half) if axis else (half, panel[1]) for half in halves]
         found = [_search(image, area) for area in areas]
-        first, second = ([image[p] for p in parts if is_surely_bscan(image[p])] for parts in found)
-        if first and any(map(has_layers, second)):
+        if all(any(is_surely_bscan(image[p]) and has_layers(image[p]) for p in ps) for ps in found):
             return found[0] + found[1]
     return [panel]

@@ -159,32 +159,40 @@ def cut_down(image: np.ndarray) -> int | None:
     rows, columns = image.shape
     if columns < max(1.2 * rows, 3 * _SMALLEST) or rows < _SMALLEST:
         return None
-    least = 0.95 * min(rows, SPECTRALIS_ROWS)
+    is_frame = rows == SPECTRALIS_ROWS and columns in SPECTRALIS_COLUMNS
+    least = max(0.95 * rows if is_frame else 0.5 * min(rows, SPECTRALIS_ROWS), 2 * _SMALLEST)
     for start, stop in _gutters(image):
-        # A blink is as black as a gutter, but leaves no two pictures of a size.
+        # A blink is as black as a gutter, but leaves no two frames, and the layers run on past it.
         sides = np.array([start, columns - stop])
         framed = (np.abs(sides[:, np.newaxis] - SPECTRALIS_COLUMNS).min(axis=1) <= _RINGING).all()
-        equal = np.ptp(sides) <= 2 * _RINGING and stop - start < 0.1 * columns
-        paired = framed or (equal and layers_break(image, start - _RINGING, stop + _RINGING) > 0.1)
+        unlike = 0.1 if np.ptp(sides) <= 2 * _RINGING else np.inf if is_frame else 0.4
+        is_blank = stop - start < 0.12 * columns and image[:, (start + stop) // 2].mean() < 2
+        paired = framed or (is_blank and _lit_break(image, start - _RINGING, stop + _RINGING) > unlike)
         if (paired and sides.min() > least) or image[:, start].min() > 2 * _FLAT:
             return (start + stop) // 2
-    for at in (
-        columns // 2,
-        *(at for at in SPECTRALIS_COLUMNS if columns - at in SPECTRALIS_COLUMNS),
-    ):
-        if least < at < columns - least and _is_seam(image, at):
+    return _seam(image, int(least))
+
+
+def _seam(image: np.ndarray, margin: int) -> int | None:
+    """Where lit layers break off from one column to the next, as no lesion or shadow makes them."""
+    columns = image.shape[1]
+    if columns <= 2 * margin:
+        return None
+    outline = _without_white(_outline(image))
+    steps = np.abs(np.diff(outline.astype(np.float32))).mean(axis=0)
+    strongest = margin + int(steps[margin - 1 : -margin].argmax())
+    for at, unlike, abrupt in ((columns // 2, 0.15, _ABRUPT), (strongest, 0.4, 1.5 * _ABRUPT)):
+        if steps[at - 2 : at + 1].max() > abrupt * np.median(steps[at - 24 : at + 24]) and all(
+            _lit_break(image, at - reach, at + reach) > unlike for reach in (2, 5)
+        ):
             return at
     return None
 
 
-def _is_seam(image: np.ndarray, at: int) -> bool:
-    """Whether the layers break off there from one column to the next, as no lesion makes them."""
-    near = cv2.resize(
-        image[:, at - 24 : at + 24].astype(np.float32), (48, 32), interpolation=cv2.INTER_AREA
-    )
-    steps = np.abs(np.diff(near)).mean(axis=0)
-    is_abrupt = steps[22:25].max() > _ABRUPT * np.median(steps)
-    return bool(is_abrupt) and layers_break(image, at - 1, at + 1) > 0.15
+def _lit_break(image: np.ndarray, left: int, right: int) -> float:
+    """`layers_break`, but 0 if either side lies in a shadow."""
+    peaks = [_without_white(_outline(image[:, at : at + 2])).max() for at in (left - 6, right + 4)]
+    return layers_break(image, left, right) if min(peaks) > 0.55 * max(peaks) else 0
 
 
 def _gutters(image: np.ndarray) -> list[list[int]]:
