@@ -67,6 +67,24 @@ def test_two_bscans_on_a_page_are_refused(eyes, across, gap, page, infrared):
         edemap.analyze(saved.jpeg(saved.page_of(parts, across, gap, page), 90))
 
 
+@pytest.mark.parametrize(("gap", "page"), [(30, 0), (0, 255)])
+def test_two_bscans_of_unequal_size_are_noticed(eyes, gap, page):
+    pair = eyes[0], cv2.resize(eyes[1], None, fx=0.7, fy=0.7, interpolation=cv2.INTER_AREA)
+    assert len(find_panels(saved.page_of(pair, True, gap, page))) == 2
+
+
+@pytest.mark.parametrize("floor", [0, 45])
+def test_a_detachment_across_the_whole_picture_is_one_bscan(floor):
+    truth = simulate.bscan(5, types=(), shape=(496, 512))
+    image, rows = truth.scan.pixels[0], np.arange(496)[:, np.newaxis]
+    rpe = truth.rpe[0] - 9
+    fluid = np.resize(image[:20], image.shape)
+    lifted = np.where(rows < rpe - 110, np.roll(image, -110, axis=0), fluid)
+    picture = cv2.subtract(cv2.blur(np.where(rows < rpe, lifted, image), (3, 3)), floor)[:, 3:]
+    ((kept, _),) = find_panels(picture)
+    assert kept.start <= max(truth.ilm.min() - 110, 0) and kept.stop >= truth.rpe.max()
+
+
 @pytest.mark.parametrize("left", [0, 0.3])
 @pytest.mark.parametrize("columns", [768, 1024, 1536])
 def test_a_shadow_makes_no_two_bscans(eyes, columns, left):

@@ -75,15 +75,15 @@ def _heyex_panels(image: np.ndarray) -> list[Panel]:
     seam = max(columns.start, infrared.start)
     is_square = infrared.stop - infrared.start == SPECTRALIS_ROWS
     differs = (is_square and layers_break(image[rows], seam - 1, seam + 1) > 0.3) or (
-        score > 1.5 * beside and not is_surely_bscan(image[rows, infrared])
+        score > (4 if is_surely_bscan(image[rows, infrared]) else 1.5) * beside
     )
     if score < 3 * MIN_LIKENESS or not differs:
         return []
     page = without_page(image, whole(image))[0]
     if page.start > 0 or page.stop < SPECTRALIS_ROWS - 8:
         return []
-    under = _around((rows, whole(image)[1]), whole(image))
-    return [without_page(image, (rows, columns)), *(p for a in under for p in _search(image, a))]
+    under = _around((slice(0, infrared.stop - infrared.start), whole(image)[1]), whole(image))
+    return [(rows, columns), *(panel for area in under for panel in _search(image, area))]
 
 
 def _heyex_places(rows: int, columns: int) -> Iterator[tuple[slice, slice]]:

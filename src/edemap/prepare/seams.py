@@ -178,8 +178,7 @@ def _seam(image: np.ndarray, margin: int) -> int | None:
     columns = image.shape[1]
     if columns <= 2 * margin:
         return None
-    outline = _without_white(_outline(image))
-    steps = np.abs(np.diff(outline.astype(np.float32))).mean(axis=0)
+    steps = np.abs(np.diff(_outline(image).astype(np.float32))).mean(axis=0)
     strongest = margin + int(steps[margin - 1 : -margin].argmax())
     for at, unlike, abrupt in ((columns // 2, 0.15, _ABRUPT), (strongest, 0.4, 1.5 * _ABRUPT)):
         if steps[at - 2 : at + 1].max() > abrupt * np.median(steps[at - 24 : at + 24]) and all(
