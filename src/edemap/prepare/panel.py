@@ -33,7 +33,9 @@ def find_panels(image: np.ndarray) -> list[Panel]:
     for panel in found:
         if not any(_overlap(panel, other) for other in sure) and is_surely_bscan(image[panel]):
             sure.append(panel)
-    if len(sure) == 2 and (detached := _as_detachment(image, *sorted(sure, key=lambda p: p[0].start))):
+    if len(sure) == 2 and (
+        detached := _as_detachment(image, *sorted(sure, key=lambda p: p[0].start))
+    ):
         return [detached]
     return sure or [max(found, key=lambda panel: likeness_of(image[panel]))]
 

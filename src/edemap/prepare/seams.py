@@ -66,9 +66,9 @@ def beside_infrared(image: np.ndarray) -> slice | None:
     return None if (start, stop) == (0, columns) else slice(start, stop)
 
 
-def _outline(image: np.ndarray) -> np.ndarray:
+def _outline(image: np.ndarray, bands: int = _BANDS) -> np.ndarray:
     """Every column as a few means."""
-    return cv2.resize(image, (image.shape[1], _BANDS), interpolation=cv2.INTER_AREA)
+    return cv2.resize(image, (image.shape[1], bands), interpolation=cv2.INTER_AREA)
 
 
 def _without_white(outline: np.ndarray) -> np.ndarray:
@@ -167,7 +167,9 @@ def cut_down(image: np.ndarray) -> int | None:
         framed = (np.abs(sides[:, np.newaxis] - SPECTRALIS_COLUMNS).min(axis=1) <= _RINGING).all()
         unlike = 0.1 if np.ptp(sides) <= 2 * _RINGING else np.inf if is_frame else 0.4
         is_blank = stop - start < 0.12 * columns and image[:, (start + stop) // 2].mean() < 2
-        paired = framed or (is_blank and _lit_break(image, start - _RINGING, stop + _RINGING) > unlike)
+        paired = framed or (
+            is_blank and _lit_break(image, start - _RINGING, stop + _RINGING) > unlike
+        )
         if (paired and sides.min() > least) or image[:, start].min() > 2 * _FLAT:
             return (start + stop) // 2
     return _seam(image, int(least))
@@ -178,7 +180,7 @@ def _seam(image: np.ndarray, margin: int) -> int | None:
     columns = image.shape[1]
     if columns <= 2 * margin:
         return None
-    steps = np.abs(np.diff(_outline(image).astype(np.float32))).mean(axis=0)
+    steps = np.abs(np.diff(_outline(image, 24).astype(np.float32))).mean(axis=0)
     strongest = margin + int(steps[margin - 1 : -margin].argmax())
     for at, unlike, abrupt in ((columns // 2, 0.15, _ABRUPT), (strongest, 0.4, 1.5 * _ABRUPT)):
         if steps[at - 2 : at + 1].max() > abrupt * np.median(steps[at - 24 : at + 24]) and all(
