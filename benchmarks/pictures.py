@@ -35,11 +35,13 @@ def placed(images, rng, resized):
     return counts
 
 
-def pairs_noticed(images, rng):
+def pairs_noticed(images, rng, smallest=1):
     noticed = 0
     for image in images:
         alike = [other for other in images if other.shape == image.shape and other is not image]
         pair = [image, alike[rng.integers(len(alike))] if alike else image[:, ::-1]]
+        zoom = rng.uniform(smallest, 1)
+        pair[1] = cv2.resize(pair[1], None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
         layout = rng.random() < 0.5, rng.choice([0, 4, 30, 80]), rng.choice([0, 200, 255])
         noticed += len(find_panels(saved.jpeg(saved.page_of(pair, *layout), 85))) > 1
     return noticed
@@ -70,11 +72,11 @@ def main():
     rows, _ = list_rows(data_folder() / "graded")
     images = [edemap.read(row.image).pixels[0] for row in rows if row.split == split]
     table(
-        f"{len(images)} B-scans beside a real infrared image, in four random layouts each",
+        f"{len(images)} B-scans beside a real infrared image, in random layouts",
         ["picture", f"panel within {NEAR} px", "wrong, with a flag or a message", "wrong"],
         [
             ["as HEYEX saves it", *placed(images * 4, rng, resized=False)],
-            ["resized, in a margin", *placed(images * 4, rng, resized=True)],
+            ["resized, in a margin", *placed(images, rng, resized=True)],
         ],
     )
     written, legible, changed = names(images, rng)
@@ -84,6 +86,7 @@ def main():
         ["what", "scans", "of"],
         [
             ["two to a page, noticed", pairs_noticed(images, rng), len(images)],
+            ["the same, one of them smaller", pairs_noticed(images, rng, 0.55), len(images)],
             ["alone and cropped by a pixel, taken for two", split_up, len(images)],
             ["with a name outside the retina, left legible", legible, written],
             ["with no name, yet partly blanked", changed, len(images)],

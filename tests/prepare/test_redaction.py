@@ -1,5 +1,6 @@
 """What may name the patient reaches no page, thumbnail, export or stored array."""
 
+import cv2
 import nibabel
 import numpy as np
 import pytest
@@ -31,6 +32,15 @@ def test_a_name_cannot_be_read_and_the_retina_is_whole(truth, seed, above, inver
     assert saved.legibility(picture, ink) > 0.7 and saved.legibility(shown, ink) < 0.35
     retina = (np.arange(496)[:, None] >= ilm) & (np.arange(496)[:, None] <= rpe)
     assert np.array_equal(shown[retina], picture[retina])
+
+
+@pytest.mark.parametrize(("size", "thickness", "grey"), [(1.6, 9, 255), (0.6, 1, 115)])
+def test_large_and_dim_writing_is_blanked_too(truth, size, thickness, grey):
+    ink = np.zeros((496, 512), np.uint8)
+    cv2.putText(ink, "DOE Jane 1950", (20, 485), cv2.FONT_HERSHEY_SIMPLEX, size, 255, thickness)
+    picture = np.where(ink > 127, np.uint8(grey), truth.scan.pixels[0])
+    shown = without_writing(picture, truth.ilm[0], truth.rpe[0])
+    assert saved.legibility(picture, ink / 255) > 0.5 > 0.35 > saved.legibility(shown, ink / 255)
 
 
 def test_a_scan_without_writing_is_shown_as_it_is(truth):

@@ -10,8 +10,10 @@ _CELL = 4
 """Pixels a side of the cells in which ink is weighed."""
 _STROKE = np.ones((1, 7), np.uint8)
 """Wider than a letter's stroke."""
-_LETTERS = (5, 2)
-"""Cells across and down that a few small letters take."""
+_LETTERS, _NAME = (5, 2), (13, 2)
+"""Cells across and down that a few small letters take, and a short name."""
+_SHRINK = 3
+"""Large writing is sought in a copy that is this many times smaller."""
 _WORD_GAP = np.ones((3, 11), np.uint8)
 _AROUND = 15
 """Cells a side of the surroundings, whose speckle writing must stand out from."""
@@ -44,7 +46,10 @@ def without_writing(image: np.ndarray, ilm: np.ndarray, rpe: np.ndarray) -> np.n
     if (inner := upright[band]).size and (painted := paint_out_marks(inner)) is not inner:
         shown = upright.copy()
         shown[band] = painted
-    if (boxes := _boxes(upright, ilm, rpe)) is not None:
+    if words := [*_words(upright, ilm, rpe), *_large_words(upright, ilm, rpe)]:
+        boxes = np.zeros(image.shape, bool)
+        for top, bottom, left, right in words:
+            boxes[max(top, 0) : bottom, left:right] = True
         rows = np.arange(len(image))[:, np.newaxis]
         shown = shown * ~(boxes & ~((rows > ilm - 2) & (rows < rpe + 2)))
     if shown is upright:
@@ -52,8 +57,19 @@ def without_writing(image: np.ndarray, ilm: np.ndarray, rpe: np.ndarray) -> np.n
     return 255 - shown if inverted else shown
 
 
-def _boxes(image: np.ndarray, ilm: np.ndarray, rpe: np.ndarray) -> np.ndarray | None:
-    """A mask of the boxes round the words, or None."""
+def _large_words(image: np.ndarray, ilm: np.ndarray, rpe: np.ndarray) -> list[np.ndarray]:
+    """As `_words`, for strokes that are thin only in a smaller copy."""
+    middles = np.s_[_SHRINK // 2 :: _SHRINK]
+    small, top, bottom = image[middles, middles], ilm[middles] / _SHRINK, rpe[middles] / _SHRINK
+    if min(small.shape) < 4 * _CELL or np.isnan(bottom - top).all():
+        return []
+    return [_SHRINK * box for box in _words(small, top, bottom, faint=False)]
+
+
+def _words(
+    image: np.ndarray, ilm: np.ndarray, rpe: np.ndarray, faint: bool = True
+) -> list[np.ndarray]:
+    """The top, bottom, left and right of a box round each word."""
     squares = _ink(image)
     rows = (np.arange(len(squares))[:, np.newaxis] + 0.5) * _CELL
     seen = np.flatnonzero(np.isfinite(rpe - ilm))
@@ -67,21 +83,32 @@ def _boxes(image: np.ndarray, ilm: np.ndarray, rpe: np.ndarray) -> np.ndarray | 
         rows < bottom + thickness
     )
     ink = cv2.sqrt(cv2.blur(squares * outside, _LETTERS).astype(np.float32) * _SCALE)
-    around = cv2.medianBlur(
-        cv2.convertScaleAbs(cv2.sqrt(cv2.blur(squares * np.float32(_SCALE), _LETTERS))), _AROUND
-    )
-    least = np.minimum(
-        _OVER_SPECKLE * around + np.where(in_tissue, _IN_TISSUE, _FAINTEST), _CERTAIN
-    )
-    written = ink >= least
+    written = ink >= _CERTAIN
+    if faint:
+        speckle = cv2.sqrt(cv2.blur(squares * np.float32(_SCALE), _LETTERS))
+        around = cv2.medianBlur(cv2.convertScaleAbs(speckle), _AROUND)
+        least = _OVER_SPECKLE * around + np.where(in_tissue, _IN_TISSUE, _FAINTEST)
+        lit = np.float32(1) * (_above_speckle(image) & ~in_tissue & (ink > around + 2))
+        written |= (ink >= least) | (cv2.blur(lit, _NAME) > 0.65)
     if not written.any():
-        return None
-    words = cv2.dilate((ink >= _FADING * least).view(np.uint8), _WORD_GAP)
+        return []
+    fading = ink >= _FADING * _CERTAIN
+    if faint:
+        fading |= (ink >= _FADING * least) | (cv2.blur(lit, _LETTERS) > 0.4)
+    words = cv2.dilate((written | fading).view(np.uint8), _WORD_GAP)
     _, parts, statistics, _ = cv2.connectedComponentsWithStats(words)
-    boxes = np.zeros(image.shape, bool)
-    for left, first, width, height, _ in _CELL * statistics[np.unique(parts[written])]:
-        boxes[max(first - _CELL, 0) : first + height + _CELL, left : left + width + _CELL] = True
-    return boxes
+    return [
+        _CELL * np.array([first - 1, first + height + 1, left, left + width + 1])
+        for left, first, width, height, _ in statistics[np.unique(parts[written])]
+    ]
+
+
+def _above_speckle(image: np.ndarray) -> np.ndarray:
+    """Per cell, whether its brightest pixel is beyond the speckle round it, though not white."""
+    rows, columns = (side // _CELL * _CELL for side in image.shape)
+    peaks = cv2.dilate(image, np.ones((_CELL, _CELL), np.uint8), anchor=(0, 0))
+    peaks = np.ascontiguousarray(peaks[:rows:_CELL, :columns:_CELL])
+    return (peaks > 1.15 * cv2.medianBlur(peaks, _AROUND) + 6) & (peaks < _WHITE)
 
 
 def _ink(image: np.ndarray) -> np.ndarray:
