@@ -1,4 +1,4 @@
-"""Training a texture model from labelled scans. docs/texture.md gives the method."""
+"""Training a texture model from labelled scans. docs/method/texture.md gives the method."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path

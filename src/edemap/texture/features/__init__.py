@@ -1,4 +1,4 @@
-"""Texture features of windows in a B-scan. docs/features.md defines each one."""
+"""Texture features of windows in a B-scan. docs/method/features.md defines each one."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
