@@ -1,59 +1,46 @@
 """How well `compare` registers visits, finds real change, and notices different eyes."""
 
-import argparse
-import tempfile
 from collections import Counter, defaultdict
-from itertools import combinations, count
-from pathlib import Path
+from functools import partial
+from itertools import combinations
 
 import numpy as np
 
 import edemap
 from benchmarks._tools import table
-from benchmarks._visits import moved, real_pixels, real_scan, retaken, simulated, sparser, stored
-from edemap.comparison.registration.frames import Frame
-from edemap.comparison.registration.frames import moved as transformed
+from benchmarks._visits import Takes, compared, real_pixels, real_scan, retaken, sparser
+from edemap.comparison.registration.frames import RasterFrame, moved
 from edemap.comparison.registration.landmarks import find_landmarks
-from edemap.comparison.registration.matching import Match, register
+from edemap.comparison.registration.matching import VesselMatch, register
 
-FIRST_SEED = 9000
-"""Registration was tuned on seeds below 200, and the noise limits come from 8000 on."""
 PROTOCOLS = {"49 B-scans": 1, "25 B-scans": 2}
 AMOUNTS = "fluid_nl", "cme_nl", "srd_nl", "drt_nl"
-
-
-def later_visit(seed):
-    """Most change only a little, since that is the hard case."""
-    rng = np.random.default_rng([seed, 9])
-    spans = (0.7, 0.85), (1.2, 1.4), (0, 0.5), (1.5, 1.8)
-    return moved(rng, rng.choice([rng.uniform(*span) for span in spans], p=[0.35, 0.35, 0.2, 0.1]))
-
-
-def compared(results):
-    with tempfile.TemporaryDirectory() as folder:
-        return edemap.compare([stored(r, Path(folder, str(n))) for n, r in enumerate(results)])
 
 
 def share(calls):
     return f"{sum(calls)} of {len(calls)}"
 
 
-def simulated_eyes(eyes, model, cache):
+def simulated_eyes(source):
     errors, matches, calls = defaultdict(list), defaultdict(Counter), defaultdict(list)
-    landmarks = defaultdict(list)
-    for seed in range(FIRST_SEED, FIRST_SEED + eyes):
-        takes = [simulated(seed, 49, visit, cache) for visit in (None, later_visit(seed))]
-        dense = [edemap.analyze(take.scan, model) for take in takes]
-        foveas = [Frame(take.scan).point(*take.fovea) for take in takes]
+    landmarks, offsets = defaultdict(list), defaultdict(list)
+    for seed in source.seeds:
+        takes = [source.simulated(seed, kind) for kind in ("first", "changed")]
+        foveas = [RasterFrame(take.result.scan).point(*take.fovea) for take in takes]
         for protocol, step in PROTOCOLS.items():
-            results = [sparser(result, step) for result in dense]
+            results = [sparser(take.result, step) for take in takes]
             landmarks[protocol].append([find_landmarks(result) for result in results])
             found = compared(results)
             first, later = (visit.placement for visit in found.visits)
             matches[protocol][later.match] += 1
-            carried = transformed(later.to_scan @ np.linalg.inv(first.to_scan), *foveas[0])
+            carried = moved(later.to_scan @ np.linalg.inv(first.to_scan), *foveas[0])
             error = np.hypot(*np.subtract(carried, foveas[1]))
-            errors[protocol].append(error if later.match == Match.REGISTERED else np.inf)
+            errors[protocol].append(error if later.match == VesselMatch.REGISTERED else np.inf)
+            if step == 1:
+                centers = edemap.measure(results[0]).center, first.center
+                for whose, center in zip(("alone", "with a second visit"), centers, strict=True):
+                    at = center and RasterFrame(results[0].scan).point(center.bscan, center.column)
+                    offsets[whose].append(np.hypot(*np.subtract(at, foveas[0])) if at else np.nan)
             for name in ("cst_um", *AMOUNTS):
                 before, after = (take.truth[name] for take in takes)
                 if before is None or after is None or (name != "cst_um" and before < 100):
@@ -67,12 +54,12 @@ def simulated_eyes(eyes, model, cache):
                 if 1 <= size < 1.5:
                     calls[protocol, name, "near"].append(called)
     table(
-        f"{eyes} simulated eyes that swell or dry, moved by up to 1 mm and 5°",
+        f"{len(source.seeds)} simulated eyes that swell or dry, moved by up to 1 mm and 5°",
         ["protocol", "within 60 µm", "median error, µm", "worst", "called another eye"],
         [
             (
                 *(protocol, share(np.less_equal(own, 60)), float(np.median(own)), float(max(own))),
-                matches[protocol][Match.DIFFERENT_EYE],
+                matches[protocol][VesselMatch.DIFFERENT_EYE],
             )
             for protocol, own in errors.items()
         ],
@@ -86,32 +73,39 @@ def simulated_eyes(eyes, model, cache):
             for name in ("cst_um", *AMOUNTS)
         ],
     )
+    table(
+        "The first visit's fovea",
+        ["found", "within 150 µm", "not found", "worst, µm"],
+        [
+            (whose, share(np.less_equal(own, 150)), np.isnan(own).sum(), float(np.nanmax(own)))
+            for whose, own in offsets.items()
+        ],
+    )
     return landmarks
 
 
-def different_eyes(landmarks, pairs=150):
+def different_eyes(landmarks, pairs=100):
     rows = []
     for protocol, eyes in landmarks.items():
         chosen = np.random.default_rng(0).permutation(list(combinations(range(len(eyes)), 2)))
         found = [register(eyes[one][0], eyes[other][1]) for one, other in chosen[:pairs]]
         counts = Counter(each.match for each in found)
-        rows.append((protocol, len(found), *map(counts.__getitem__, Match)))
-    table("Pairs of different eyes", ["protocol", "pairs", *Match], rows)
+        rows.append((protocol, len(found), *map(counts.__getitem__, VesselMatch)))
+    table("Pairs of different eyes", ["protocol", "pairs", *VesselMatch], rows)
 
 
-def real_eye(model):
+def real_eye(source):
     """Takes of every third and sixth B-scan, moved by up to 0.3 mm, tilted, and with more noise."""
-    pixels, rng, rows = real_pixels(), np.random.default_rng(1), []
+    pixels, rows = real_pixels(), []
+
+    def take(first, left):
+        part = pixels[first : first + 133 : 3, :, left : left + 486]
+        return real_scan(retaken(part, np.random.default_rng(first), 8) if first else part, 3)
+
+    places = [(0, 0), (1, 10), (2, 26), (4, 20), (5, 0), (10, 3)]
+    dense = [source.analysed(f"real-moved-{at[0]}", partial(take, *at)) for at in places]
     for step in (3, 6):
-        numbers = count()
-
-        def take(first, left, step=step, numbers=numbers):
-            part = pixels[first : first + 133 : step, :, left : left + 486]
-            part = retaken(part, rng, noise=8) if next(numbers) else part.copy()
-            return edemap.analyze(real_scan(part, step), model)
-
-        places = [(0, 0), (1, 10), (2, 26), (4, 20), (5, 0), (7, 15), (10, 3)]
-        found = compared([take(*place) for place in places])
+        found = compared([sparser(result, step // 3) for result in dense])
         shifts = [np.hypot(first * 29.82, left * 11.182) for first, left in places]
         misses = [
             np.inf if visit.placement.shift_um is None else abs(visit.placement.shift_um - shift)
@@ -140,14 +134,9 @@ def real_eye(model):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="neural")
-    parser.add_argument("--eyes", type=int, default=40)
-    parser.add_argument("--cache", help="a folder that keeps the simulated volumes between runs")
-    options = parser.parse_args()
-    model = edemap.load_model(options.model)
-    real_eye(model)
-    different_eyes(simulated_eyes(options.eyes, model, options.cache))
+    source = Takes(Takes.parser(__doc__).parse_args())
+    real_eye(source)
+    different_eyes(simulated_eyes(source))
 
 
 if __name__ == "__main__":

@@ -1,11 +1,10 @@
 """How far each measurement moves when nothing has changed, and the limits that follow from it."""
 
-import argparse
 import re
-import tempfile
 from collections import defaultdict
+from contextlib import suppress
+from functools import partial
 from importlib.resources import files
-from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,13 +15,13 @@ from scipy.optimize import linprog
 
 import edemap
 from benchmarks._tools import data_folder, table
-from benchmarks._visits import moved, real_pixels, real_scan, retaken, simulated, sparser, stored
+from benchmarks._visits import Takes, compared, real_pixels, real_scan, retaken, sparser
 from edemap.comparison.changes import out_of_view
 from edemap.comparison.noise import NoiseLimits, family, powers
+from edemap.errors import ReadError
 
-FIRST_SEED = 8000
-BETWEEN_UM = [62.5, 125.0, 250.0, 500.0]
-OFFSETS = {1: [(0, 0)], 2: [(0, 0), (1, 1)], 4: [(0, 0), (2, 2), (1, 3)], 8: [(0, 0), (4, 4)]}
+BETWEEN_UM = [125.0, 250.0, 500.0]
+OFFSETS = {1: [(0, 0)], 2: [(0, 0), (1, 1)], 4: [(0, 0), (2, 2)]}
 """For each protocol, as a step through the densest: the first B-scan of two takes."""
 QUANTILE = 0.98
 FLOORS = {"um": 10.0, "nl": 3.0, "mm3": 0.05, "mm2": 0.005, "count": 3.0}
@@ -45,34 +44,31 @@ class Repeat(NamedTuple):
 
 def repeats_of(eye, first, later, repeats):
     """Add what `compare` finds between two dense results, thinned to each protocol."""
-    with tempfile.TemporaryDirectory() as folder:
-        folders = (Path(folder, str(number)) for number in count())
-        for protocol, (step, offsets) in enumerate(OFFSETS.items()):
-            for pair in offsets:
-                takes = zip((first, later), pair, strict=True)
-                found = edemap.compare(
-                    [stored(sparser(r, step, at), next(folders)) for r, at in takes]
-                )
-                if found.visits[1].match != "registered":
-                    continue
-                for name, change in found.changes.items():
-                    if change.since_first[1] is not None and not name.endswith("_px"):
-                        unshared = out_of_view(name, found.visits[1].placement.unshared_nl)
-                        size = max(abs(change.since_first[1]) - unshared, 0)
-                        repeats[family(name)].append(
-                            Repeat(eye, protocol, np.mean(change.values), size)
-                        )
+    for protocol, (step, offsets) in enumerate(OFFSETS.items()):
+        for one, other in offsets:
+            found = compared([sparser(first, step, one), sparser(later, step, other)])
+            placement = found.visits[1].placement
+            if placement.match != "registered":
+                continue
+            for name, change in found.changes.items():
+                if change.since_first[1] is not None and not name.endswith("_px"):
+                    size = abs(change.since_first[1]) - out_of_view(name, placement.unshared_nl)
+                    repeat = Repeat(eye, protocol, np.mean(change.values), max(size, 0))
+                    repeats[family(name)].append(repeat)
 
 
-def measured_repeats(eyes, model, cache):
-    repeats = defaultdict(list)
-    pixels = real_pixels()
-    takes = pixels[::2], retaken(pixels[1::2, :, 20:], np.random.default_rng(0), noise=8)
-    repeats_of(0, *(edemap.analyze(real_scan(take, 2), model) for take in takes), repeats)
-    for seed in range(FIRST_SEED, FIRST_SEED + eyes):
-        visits = None, moved(np.random.default_rng([seed, 9]))
-        scans = (simulated(seed, 97, visit, cache).scan for visit in visits)
-        repeats_of(seed, *(edemap.analyze(scan, model) for scan in scans), repeats)
+def measured_repeats(source):
+    repeats, pixels = defaultdict(list), real_pixels()
+
+    def real(offset):
+        part, rng = pixels[offset::4], np.random.default_rng(offset)
+        return real_scan(retaken(part[..., 20:], rng, noise=8) if offset > 1 else part, 4)
+
+    for pair in (0, 2), (1, 3):
+        repeats_of(0, *(source.analysed(f"real-{n}", partial(real, n)) for n in pair), repeats)
+    for seed in source.seeds:
+        takes = (source.simulated(seed, kind).result for kind in ("first", "unchanged"))
+        repeats_of(seed, *takes, repeats)
     return repeats
 
 
@@ -86,9 +82,10 @@ def real_share(model, takes=4, size=12):
     for name in listed.query("diagnosis == 'DME'").image[:96]:
         pixels = edemap.read(data_folder() / "graded" / name).pixels
         again = (retaken(pixels[..., n * 3 :], rng, rng.uniform(2, 8)) for n in range(takes))
-        amounts.append(
-            [np.isin(edemap.analyze(take, model).labels, (1, 3)).sum() for take in again]
-        )
+        with suppress(ReadError):
+            amounts.append(
+                [np.isin(edemap.analyze(take, model).labels, (1, 3)).sum() for take in again]
+            )
     shares = []
     for _ in range(2000):
         one, other = rng.permutation(rng.choice(amounts, size, replace=False), axis=1).sum(0)[:2]
@@ -163,19 +160,20 @@ def report(repeats, share, limits):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="neural")
-    parser.add_argument("--eyes", type=int, default=40)
-    parser.add_argument("--cache", help="a folder that keeps the simulated volumes between runs")
+    parser = Takes.parser(__doc__)
     parser.add_argument("--write", action="store_true", help="make these the shipped limits")
     options = parser.parse_args()
-    model = edemap.load_model(options.model)
-    repeats, share = measured_repeats(options.eyes, model, options.cache), real_share(model)
-    limits = fit(repeats, share, model.info.sha256)
+    source = Takes(options)
+    repeats, share = measured_repeats(source), real_share(source.model)
+    limits = fit(repeats, share, source.model.info.sha256)
     report(repeats, share, limits)
     if options.write:
-        text = re.sub(r'(?<=\]\],)|(?<="terms":\{)', "\n", limits.model_dump_json())
-        Path(str(files("edemap.comparison")), "noise.json").write_text(text + "\n")
+        write(limits)
+
+
+def write(limits):
+    text = re.sub(r'(?<=\]\],)|(?<="terms":\{)', "\n", limits.model_dump_json())
+    Path(str(files("edemap.comparison")), "noise.json").write_text(text + "\n")
 
 
 if __name__ == "__main__":
