@@ -19,6 +19,7 @@ from edemap.storage.receipts import Note
 from edemap.storage.record import COLUMNS, RECORD, failed_row, read_record, summary_row
 
 Row = dict[str, Any]
+UNREADABLE = "its result cannot be read"
 _CACHE = f"{HIDDEN}/rows.jsonl"
 _CACHE_HEAD = json.dumps([__version__, *COLUMNS, *ZONE_COLUMNS]) + "\n"
 
@@ -122,7 +123,7 @@ class Rows:
                 row = dict(zip(COLUMNS, digest.values, strict=True), source=source)
             except (OSError, ReadError) as error:
                 cause = str(error).replace(f"{self._root}{os.sep}", "")
-                row = failed_row(Path(source), f"its result cannot be read: {cause}")
+                row = failed_row(Path(source), f"{UNREADABLE}: {cause}")
             if why := entry.kept.get(what):
                 kept = f"this result is from an earlier run, since the last one failed: {why}"
                 row["reason"] = "; ".join(filter(None, [row["reason"], kept]))

@@ -1,6 +1,6 @@
 """Change between visits of one eye."""
 
-from edemap.comparison.schema import Change, Comparison, Visit
+from edemap.comparison.schema import Change, ComparedVisit, Comparison
 from edemap.comparison.visits import compare
 
-__all__ = ["Change", "Comparison", "Visit", "compare"]
+__all__ = ["Change", "ComparedVisit", "Comparison", "compare"]

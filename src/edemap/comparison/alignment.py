@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from edemap.comparison.registration import Placement
-from edemap.comparison.registration.frames import Frame, moved, square
+from edemap.comparison.registration.frames import RasterFrame, moved, square
 from edemap.comparison.schema import CUTS_UM, MAP_PIXELS, MAP_UM_PER_PIXEL
 from edemap.measurement import height_maps, thickness_map
 from edemap.plot.view import key_bscan, retina_rows, view
@@ -17,11 +17,14 @@ _ABOVE_UM, _BELOW_UM, _TALLEST_UM = 60, 160, 1800
 
 
 def aligned_maps(result: Result, placement: Placement | None) -> dict[str, np.ndarray]:
-    """A raster's thickness and heights as `Visit.maps`. Other scans have none."""
+    """A raster's thickness and heights as `ComparedVisit.maps`. Other scans have none."""
     thickness = thickness_map(result)
     if placement is None or thickness is None:
         return {}
-    frame, at = Frame(result.scan), moved(placement.to_scan, *square(MAP_PIXELS, MAP_UM_PER_PIXEL))
+    frame, at = (
+        RasterFrame(result.scan),
+        moved(placement.to_scan, *square(MAP_PIXELS, MAP_UM_PER_PIXEL)),
+    )
     maps = {"thickness": thickness, **height_maps(result)}
     return {name: frame.sample(values, *at) for name, values in maps.items()}
 
@@ -29,7 +32,7 @@ def aligned_maps(result: Result, placement: Placement | None) -> dict[str, np.nd
 def aligned_cuts(
     result: Result, placement: Placement | None
 ) -> list[tuple[np.ndarray, np.ndarray]]:
-    """`Visit.cuts`. A cut is made of the nearest A-scans, levelled on Bruch's membrane.
+    """`ComparedVisit.cuts`. A cut is made of the nearest A-scans, levelled on Bruch's membrane.
 
     So it shows the same tissue at each visit, however the eye was turned or tilted.
     """
@@ -37,7 +40,7 @@ def aligned_cuts(
         index = key_bscan(result)
         shown = view(result, index, retina_rows(result, index))
         return [(shown.pixels.copy(), shown.labels.copy())]
-    frame = Frame(result.scan)
+    frame = RasterFrame(result.scan)
     tallest = min(np.nanmax(result.rpe - result.ilm, initial=0) * frame.axial, _TALLEST_UM)
     heights = np.arange(_BELOW_UM, -tallest - _ABOVE_UM, -_CUT_UM_PER_ROW)[::-1] / frame.axial
     x = (np.arange(_CUT_COLUMNS) - (_CUT_COLUMNS - 1) / 2) * _CUT_UM_PER_COLUMN

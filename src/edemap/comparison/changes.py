@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from edemap.comparison import checks
 from edemap.comparison.noise import shipped_limits
-from edemap.comparison.registration import Match
-from edemap.comparison.schema import Change, Visit
+from edemap.comparison.registration import VesselMatch
+from edemap.comparison.schema import Change, ComparedVisit
 from edemap.edema import FLUID_TYPES
 from edemap.measurement import NAMES
 from edemap.measurement.schema import rounded
@@ -19,7 +19,7 @@ _OTHER_EYE = "the visits are probably not of one eye"
 _OTHER_GRID = "the visits could not be registered, so their grids may lie in different places"
 
 
-def changes_of(visits: Sequence[Visit], no_first: str = "") -> dict[str, Change]:
+def changes_of(visits: Sequence[ComparedVisit], no_first: str = "") -> dict[str, Change]:
     """By name, for what any visit has. `no_first` says why the true first visit is not there."""
     since_first = [_Pair(visits[0], visit, no_first) for visit in visits]
     since_previous = [_Pair(visits[max(n - 1, 0)], visit) for n, visit in enumerate(visits)]
@@ -47,7 +47,7 @@ def changes_of(visits: Sequence[Visit], no_first: str = "") -> dict[str, Change]
 
 
 class _Pair:
-    def __init__(self, earlier: Visit, later: Visit, refusal: str = "") -> None:
+    def __init__(self, earlier: ComparedVisit, later: ComparedVisit, refusal: str = "") -> None:
         self.earlier, self.later = earlier, later
         self.scans = earlier.record.scan, later.record.scan
         self.same_pixels = checks.same_pixels(*self.scans)
@@ -56,7 +56,7 @@ class _Pair:
         self.refusal = refusal
         if earlier.record.model.sha256 != later.record.model.sha256:
             self.refusal = _OTHER_MODEL
-        if self.apart and Match.DIFFERENT_EYE in (earlier.match, later.match):
+        if self.apart and VesselMatch.DIFFERENT_EYE in (earlier.match, later.match):
             self.refusal = _OTHER_EYE
 
     def gain(self, name: str) -> tuple[float | None, str]:
@@ -77,7 +77,7 @@ class _Pair:
     def noise(self, name: str) -> float | None:
         """The limits hold for registered rasters of one device. The sparser protocol decides."""
         placement = self.later.placement
-        registered = placement and placement.match == Match.REGISTERED and not self.apart
+        registered = placement and placement.match == VesselMatch.REGISTERED and not self.apart
         if not (placement and registered and self.same_device and self.earlier.placement):
             return None
         amount = sum(float(visit.measurements[name] or 0) for visit in (self.earlier, self.later))

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from edemap.comparison.registration import Match
-from edemap.comparison.schema import Visit
+from edemap.comparison.registration import VesselMatch
+from edemap.comparison.schema import ComparedVisit, folded
 from edemap.errors import UsageError
 from edemap.measurement.etdrs import CIRCLES
 from edemap.report.findings import FLAG_WORDS
@@ -15,6 +15,7 @@ from edemap.storage.record import Record, ScanInfo
 
 # Heidelberg's µm per column follow the eye's focus, so one protocol varies by a few percent.
 _SAME_PROTOCOL = 0.05
+_ODD_ONE_OUT = "matches no later visit, while those match each other, so it is the likelier mistake"
 
 
 def refuse_mismatch(records: Sequence[tuple[Path, Record]]) -> None:
@@ -34,16 +35,20 @@ def refuse_mismatch(records: Sequence[tuple[Path, Record]]) -> None:
         raise UsageError(f"cannot compare results of different models: {used}; analyse again")
 
 
-def warnings(visits: Sequence[Visit]) -> Iterator[str]:
+def warnings(visits: Sequence[ComparedVisit]) -> Iterator[str]:
     """What the reader of a comparison should know, the gravest first."""
 
-    def which(test: Callable[[Visit], object]) -> str:
+    def which(test: Callable[[ComparedVisit], object]) -> str:
         labels = [visit.label for visit in visits if test(visit)]
         return f"visit{'s' * (len(labels) > 1)} {', '.join(labels)}" if labels else ""
 
     for visit in visits:
         if trouble := _registration_trouble(visit, visits):
             yield f"Visit {visit.label} {trouble}."
+        if _is_odd_one_out(visit, visits):
+            yield f"Visit {visit.label} {_ODD_ONE_OUT}."
+    if len({folded(visit.record.caption.get("patient", "")) for visit in visits} - {""}) > 1:
+        yield "The study list gives these visits to different patients."
     if found := which(lambda visit: _repeats(visit, visits)):
         yield f"The scan of {found} is the very same as that of an earlier visit."
     if not all(same_protocol(visits[0].record.scan, visit.record.scan) for visit in visits):
@@ -67,11 +72,15 @@ def warnings(visits: Sequence[Visit]) -> Iterator[str]:
         yield "The visits were analysed by different versions of edemap."
 
 
-def doubts(visit: Visit, visits: Sequence[Visit]) -> list[str]:
+def doubts(visit: ComparedVisit, visits: Sequence[ComparedVisit]) -> list[str]:
     """Reasons to look at a visit before trusting its change, each reading on from "It"."""
     first, flags = visits[0], ", ".join(_central_flags(visit))
     found = {
         _registration_trouble(visit, visits): True,
+        _ODD_ONE_OUT: _is_odd_one_out(visit, visits),
+        "is dated before the first visit, which the list's order sets since a date is missing": (
+            visit.date and first.date and visit.date < first.date
+        ),
         "is the very same scan as an earlier visit": _repeats(visit, visits),
         "was analysed with another model than the first visit, so it has no change": (
             visit.record.model.sha256 != first.record.model.sha256
@@ -87,24 +96,36 @@ def doubts(visit: Visit, visits: Sequence[Visit]) -> list[str]:
     return [doubt for doubt, holds in found.items() if doubt and holds]
 
 
-def _registration_trouble(visit: Visit, visits: Sequence[Visit]) -> str:
+def _registration_trouble(visit: ComparedVisit, visits: Sequence[ComparedVisit]) -> str:
     if not (visit.placement and visit.placement.reason):
         return ""
     first = next(each for each in visits if each.placement)
     if visit.shares_grid(first):
         outcome = "It is compared on the centres that were given"
-    elif visit.match == Match.DIFFERENT_EYE:
+    elif visit.match == VesselMatch.DIFFERENT_EYE:
         outcome = "No change is given"
     else:
         outcome = "No change by sector is given"
     return f"could not be registered to visit {first.label}: {visit.placement.reason}. {outcome}"
 
 
-def _repeats(visit: Visit, visits: Sequence[Visit]) -> bool:
+def _is_odd_one_out(visit: ComparedVisit, visits: Sequence[ComparedVisit]) -> bool:
+    """Whether it is the first raster, and only the later ones are of one eye."""
+    rasters = [each for each in visits if each.placement]
+    return (
+        len(rasters) > 2
+        and visit is rasters[0]
+        and all(
+            e.match == VesselMatch.DIFFERENT_EYE and e.shares_grid(rasters[1]) for e in rasters[1:]
+        )
+    )
+
+
+def _repeats(visit: ComparedVisit, visits: Sequence[ComparedVisit]) -> bool:
     return next(each for each in visits if each.checksum == visit.checksum) is not visit
 
 
-def _central_flags(visit: Visit) -> list[str]:
+def _central_flags(visit: ComparedVisit) -> list[str]:
     """The flags of the B-scans in the central subfield, unless a grader has passed the scan."""
     scan, center, bscans = visit.record.scan, visit.measurements.center, visit.measurements.bscans
     if center and scan.between_um:

@@ -25,10 +25,15 @@ def write_comparison(comparison: Comparison, folder: Path) -> None:
     """Write the tables and the page. Only an earlier comparison's unedited files are replaced."""
     warnings = " ".join(comparison.warnings)
     rows = [
-        {"visit": number, **summary_row(visit.record, str(visit.folder))}
+        {"visit": None}
+        | summary_row(visit.record, str(visit.folder))
+        | {"visit": number, "patient": visit.record.caption.get("patient")}
         for number, visit in enumerate(comparison.visits, 1)
     ]
-    followed = (row | follow_up_cells(comparison, index) for index, row in enumerate(rows))
+    followed = (
+        row | {"visit": visit.label, "path": row["source"]} | follow_up_cells(comparison, index)
+        for index, (row, visit) in enumerate(zip(rows, comparison.visits, strict=True))
+    )
     with own_draft(folder, RECEIPT) as draft:
         write_csv(_change_rows(comparison), draft / CHANGES)
         write_csv((row | {"warnings": warnings} for row in rows), draft / VISITS)

@@ -15,8 +15,8 @@ from edemap.comparison.schema import (
     MAP_PIXELS,
     MAP_UM_PER_PIXEL,
     Change,
+    ComparedVisit,
     Comparison,
-    Visit,
 )
 from edemap.edema import TYPES
 from edemap.measurement.etdrs import ZONES
@@ -112,11 +112,14 @@ def write_comparison_page(
     rows = [row for row in headline.values() if isinstance(row, _Row)]
     totals = rows + [_Row(*TITLES[key], changes[key]) for key in _OTHER_ROWS if key in changes]
     shown = [*totals, *(row for rows in sections.values() for row in rows)]
+    patients = {
+        f"patient {name}" for each in visits if (name := each.record.caption.get("patient"))
+    }
     write_page(
         "change.html",
         Path(path),
         comparison=comparison,
-        heading=heading or Heading(f"Change over {len(visits)} visits"),
+        heading=heading or Heading(f"Change over {len(visits)} visits", sorted(patients)),
         eye=EYES[comparison.eye],
         cuts=_cuts(visits),
         cuts_um=CUTS_UM,
@@ -136,7 +139,7 @@ def write_comparison_page(
     )
 
 
-def _frame(visit: Visit, comparison: Comparison) -> front.MapPlacement:
+def _frame(visit: ComparedVisit, comparison: Comparison) -> front.MapPlacement:
     if not (visit.placement and visit.measurements.center):
         return front.MapPlacement((0, 0, front.SIDE, front.SIDE))
     side = MAP_PIXELS * MAP_UM_PER_PIXEL
@@ -145,11 +148,11 @@ def _frame(visit: Visit, comparison: Comparison) -> front.MapPlacement:
     return front.lay_out(-side / 2, -side / 2, side, side, comparison.eye, oriented)
 
 
-def _cuts(visits: Sequence[Visit]) -> list[list[tuple[str, str]]]:
+def _cuts(visits: Sequence[ComparedVisit]) -> list[list[tuple[str, str]]]:
     """For each visit and cut, the `src` of its picture and of its labels. Cuts are equally tall."""
     tallest = max((len(visit.cuts[0][0]) for visit in visits if visit.placement), default=0)
 
-    def pictures(visit: Visit, cut: tuple[np.ndarray, np.ndarray]) -> tuple[str, str]:
+    def pictures(visit: ComparedVisit, cut: tuple[np.ndarray, np.ndarray]) -> tuple[str, str]:
         above = tallest - len(cut[0]) if visit.placement else 0
         pixels, labels = (np.pad(part, ((above, 0), (0, 0))) for part in cut)
         marks = Image.fromarray(labels)
@@ -161,7 +164,7 @@ def _cuts(visits: Sequence[Visit]) -> list[list[tuple[str, str]]]:
     return [[pictures(visit, cut) for cut in visit.cuts] for visit in visits]
 
 
-def headline_names(visit: Visit) -> dict[str, str]:
+def headline_names(visit: ComparedVisit) -> dict[str, str]:
     """The measurement that stands for thickness, and for each type."""
     # A raster's amounts are volumes, and those of a single B-scan are areas.
     lines = visit.record.scan.pattern != Pattern.RASTER

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edemap.comparison.registration import Match, Placement
+from edemap.comparison.registration import Placement, VesselMatch
 from edemap.measurement import Measurements
 from edemap.measurement.schema import Value
 from edemap.model import ModelInfo
@@ -30,7 +30,7 @@ class Appointment:
 
 
 @dataclass(frozen=True, eq=False)
-class Visit:
+class ComparedVisit:
     folder: Path
     label: str
     """Its name in the study list, or else its number, from 1."""
@@ -69,11 +69,11 @@ class Visit:
         return self.record.measurements
 
     @property
-    def match(self) -> Match | None:
+    def match(self) -> VesselMatch | None:
         """How it stands to the first raster. None for that one, and for what is no raster."""
         return self.placement and self.placement.match
 
-    def shares_grid(self, other: Visit) -> bool:
+    def shares_grid(self, other: ComparedVisit) -> bool:
         return bool(
             self.placement and other.placement and self.placement.grid == other.placement.grid
         )
@@ -85,6 +85,11 @@ class Visit:
 
 def visit_title(label: str) -> str:
     return f"Visit {label}" if label.isdecimal() else label
+
+
+def folded(text: str) -> str:
+    """ "Week 4" and "week4" are one visit, "Sham" and "sham" one arm, "P1" and "p1" one patient."""
+    return "".join(text.casefold().split())
 
 
 @dataclass(frozen=True)
@@ -110,7 +115,7 @@ class Change:
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    visits: tuple[Visit, ...]
+    visits: tuple[ComparedVisit, ...]
     """By date if every visit has one; otherwise in the order given."""
     eye: Eye | None
     """None unless every visit records it."""

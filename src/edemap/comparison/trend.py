@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edemap.comparison.schema import Change, Visit
+from edemap.comparison.schema import Change, ComparedVisit
 
 LEFT, RIGHT, TOP, BOTTOM = 62, 268, 22, 122
 """The edges of the plotted area, in SVG units."""
@@ -34,7 +34,7 @@ class Trend:
     y_ticks: list[tuple[float, str]]
 
 
-def plot(change: Change, visits: Sequence[Visit], from_zero: bool) -> Trend:
+def plot(change: Change, visits: Sequence[ComparedVisit], from_zero: bool) -> Trend:
     """Against time if all dates are known, or else against the order of the visits."""
     known = [visit.date for visit in visits if visit.date]
     if len(known) == len(visits) and len(set(known)) > 1:
@@ -55,12 +55,14 @@ def plot(change: Change, visits: Sequence[Visit], from_zero: bool) -> Trend:
 
     runs: list[list[Point]] = [[]]
     with_room = _spread(x, _VALUE_WIDTH)
-    for visit in range(len(visits)):
-        joined = change.since_previous[visit] is not None
-        if not joined:
+    last = 0
+    for visit, value in values.items():
+        # Two that both compare with the first compare with each other, whatever lies between.
+        both = all(n == 0 or change.since_first[n] is not None for n in (last, visit))
+        if not both and change.since_previous[visit] is None:
             runs.append([])
-        if visit in values:
-            runs[-1].append(Point(x[visit], y(values[visit]), visit, visit in with_room))
+        runs[-1].append(Point(x[visit], y(value), visit, visit in with_room))
+        last = visit
     return Trend(
         runs=[run for run in runs if run],
         band=[(at, y(edge)) for at, edge in band],

@@ -10,7 +10,7 @@ from edemap.comparison.alignment import aligned_cuts, aligned_maps
 from edemap.comparison.changes import changes_of
 from edemap.comparison.files import write_comparison
 from edemap.comparison.registration import Placement, Sighting, place
-from edemap.comparison.schema import Appointment, Comparison, Visit
+from edemap.comparison.schema import Appointment, ComparedVisit, Comparison
 from edemap.errors import UsageError
 from edemap.measurement.quantities import measure_around
 from edemap.result import ReviewState
@@ -35,7 +35,9 @@ def compare(folders: Iterable[str | Path], output: str | Path | None = None) -> 
     if len(kept) < 2:
         raise UsageError(f"{next(iter(rejected))} was rejected, which leaves nothing to compare")
     checks.refuse_mismatch(kept)
-    appointments = [Appointment(folder, date=record.scan.date) for folder, record in kept]
+    labels = {folder: record.caption.get("visit") for folder, record in kept}
+    named = len(set(labels.values()) - {None}) == len(kept)
+    appointments = [Appointment(f, labels[f] if named else None, r.scan.date) for f, r in kept]
     left_out = [
         f"{record.scan.shown_source or folder.name} was rejected, and is left out."
         for folder, record in rejected.items()
@@ -94,14 +96,14 @@ def sight(folder: Path) -> Sighting | None:
 
 def _visit(
     appointment: Appointment, number: str, placement: Placement | None, several_grids: bool
-) -> Visit:
+) -> ComparedVisit:
     folder, record, result = open_result(appointment.folder)
     on_grid: frozenset[str] = frozenset()
     if placement:
         record.measurements = measure_around(result, [placement.center])
         if several_grids:
             on_grid = frozenset(measure_around(result, [None]).reasons)
-    return Visit(
+    return ComparedVisit(
         folder=folder,
         label=appointment.label or number,
         date=appointment.date,

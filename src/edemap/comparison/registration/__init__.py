@@ -1,6 +1,6 @@
 """Visits of one eye on one ETDRS grid: their landmarks, their alignment, and their shared fovea."""
 
 from edemap.comparison.registration.grid import Placement, Sighting, place
-from edemap.comparison.registration.matching import Match
+from edemap.comparison.registration.matching import VesselMatch
 
-__all__ = ["Match", "Placement", "Sighting", "place"]
+__all__ = ["Placement", "Sighting", "VesselMatch", "place"]

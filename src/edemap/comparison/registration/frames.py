@@ -33,7 +33,7 @@ def square(side: int, step: float) -> tuple[np.ndarray, np.ndarray]:
     return offsets[None], offsets[:, None]
 
 
-class Frame:
+class RasterFrame:
     """Converts between a raster's frame and its fractional (B-scan, column) indices."""
 
     def __init__(self, scan: Scan) -> None:

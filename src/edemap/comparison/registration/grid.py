@@ -5,17 +5,18 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from edemap.comparison.registration.frames import Frame, angle_of, moved, remap, rigid
+from edemap.comparison.registration.frames import RasterFrame, angle_of, moved, remap, rigid
 from edemap.comparison.registration.landmarks import Landmarks, find_landmarks
-from edemap.comparison.registration.matching import Match, Registration, register
+from edemap.comparison.registration.matching import Registration, VesselMatch, register
 from edemap.measurement import height_maps
-from edemap.measurement.fovea import FoveaEvidence, fovea_evidence, place_fovea
+from edemap.measurement.fovea import MAX_UNCERTAINTY_UM, FoveaEvidence, fovea_evidence, place_fovea
 from edemap.measurement.schema import Center
 from edemap.result import Result
 
 _OTHER_TRIES = 2
-"""A visit that does not match the first is also tried against this many before it."""
+"""A visit that does not match the first is also tried against this many before it, and after."""
 _SAME_CENTER_UM = 150
 _NL_PER_UM3 = 1e-6
 
@@ -42,7 +43,7 @@ class Sighting:
         return cls(landmarks, fovea_evidence(result), center, volumes)
 
     @property
-    def frame(self) -> Frame:
+    def frame(self) -> RasterFrame:
         return self.landmarks.frame
 
 
@@ -56,7 +57,7 @@ class Placement:
     to_scan: np.ndarray = field(repr=False)
     """From µm right of and below the grid's centre to the scan's frame. With no centre, from the
     middle of the first scan that shares its place."""
-    match: Match | None = None
+    match: VesselMatch | None = None
     """With the first raster, which itself has None."""
     score: float | None = None
     reason: str = ""
@@ -97,7 +98,7 @@ def place(sightings: Sequence[Sighting | None]) -> list[Placement | None]:
     start = next(iter(rasters), 0)
     for index, each in placements.items():
         both = _is_given(rasters[start]) and _is_given(rasters[index])
-        if both and each.match == Match.FAILED and not verdicts[index].flipped:
+        if both and each.match == VesselMatch.FAILED and not verdicts[index].flipped:
             placements[index] = replace(each, grid=start)
     return [placements.get(index) for index in range(len(sightings))]
 
@@ -114,13 +115,24 @@ def _registered(
         for earlier in [*order[:position][:1], *order[1:position][::-1][:_OTHER_TRIES]]:
             found = register(rasters[earlier].landmarks, rasters[index].landmarks)
             verdicts.setdefault(index, found)
-            if found.match == Match.REGISTERED:
+            if found.match == VesselMatch.REGISTERED:
                 head, group = next(item for item in groups.items() if earlier in item[1])
                 group[index] = found.transform @ group[earlier]
                 verdicts[index] = verdicts.get(head) or replace(found, transform=group[index])
                 break
         else:
             groups[index] = {index: np.eye(3)}
+    # One that stands alone may yet match a visit that came after it.
+    for index in [head for head, group in groups.items() if len(group) == 1 and head != order[0]]:
+        main = groups[order[0]]
+        for later in [each for each in main if each > index][:_OTHER_TRIES]:
+            found = register(rasters[later].landmarks, rasters[index].landmarks)
+            if found.match == VesselMatch.REGISTERED:
+                main[index] = found.transform @ main[later]
+                verdicts[index] = replace(found, transform=main[index])
+                groups[order[0]] = dict(sorted(main.items()))
+                del groups[index]
+                break
     return groups, verdicts
 
 
@@ -129,12 +141,32 @@ def _shared_center(members: Sequence[tuple[Sighting, np.ndarray]]) -> Center | N
     first = members[0][0]
     if len(members) == 1:
         return first.center
+    centers = [
+        (
+            own.center,
+            moved(np.linalg.inv(to), *own.frame.point(own.center.bscan, own.center.column)),
+        )
+        for own, to in members
+        if own.center
+    ]
+
+    def in_first(center: Center, at: ArrayLike) -> Center | None:
+        return _carried(center, first.frame, first.frame, rigid(-first.frame.angle, at))
+
     for method in ("given", "scan"):
-        for own, transform in members:
-            if own.center and own.center.method == method:
-                at = own.frame.point(own.center.bscan, own.center.column)
-                to_first = rigid(-first.frame.angle, moved(np.linalg.inv(transform), *at))
-                return _carried(own.center, first.frame, first.frame, to_first)
+        for center, at in centers:
+            if center.method == method:
+                return in_first(center, at)
+    if joint := _joint_fovea(members):
+        return joint
+    # Visits that show no fovea blur the joint evidence, and must not cost the others theirs.
+    if not centers or np.hypot(*np.ptp([at for _, at in centers], axis=0)) > MAX_UNCERTAINTY_UM:
+        return None
+    return in_first(*min(centers, key=lambda each: each[0].uncertainty_um or np.inf))
+
+
+def _joint_fovea(members: Sequence[tuple[Sighting, np.ndarray]]) -> Center | None:
+    first = members[0][0]
     if first.evidence is None:
         return None
     x = first.frame.x[0] + first.evidence.columns * first.frame.lateral
@@ -158,7 +190,9 @@ def _odds_at(own: Sighting, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     return np.where(own.frame.covers(x, y), odds, np.nan)
 
 
-def _carried(center: Center, frame: Frame, first: Frame, to_scan: np.ndarray) -> Center | None:
+def _carried(
+    center: Center, frame: RasterFrame, first: RasterFrame, to_scan: np.ndarray
+) -> Center | None:
     """The grid as it lies in another scan, or None if its centre is outside that."""
     x, y = to_scan[:2, 2]
     if not (frame.y[0] <= y <= frame.y[-1] and frame.x[0] <= x <= frame.x[-1]):
@@ -170,18 +204,20 @@ def _carried(center: Center, frame: Frame, first: Frame, to_scan: np.ndarray) ->
     return center.model_copy(update=update)
 
 
-def _turn(frame: Frame, first: Frame, to_scan: np.ndarray) -> float | None:
+def _turn(frame: RasterFrame, first: RasterFrame, to_scan: np.ndarray) -> float | None:
     """Degrees by which the eye has turned on the fundus, if both scans know their directions."""
     if not (frame.oriented and first.oriented):
         return None
     return round(angle_of(rigid(frame.angle) @ to_scan), 2) + 0.0
 
 
-def _judged(placement: Placement, verdict: Registration, frame: Frame, first: Frame) -> Placement:
+def _judged(
+    placement: Placement, verdict: Registration, frame: RasterFrame, first: RasterFrame
+) -> Placement:
     placement = replace(
         placement, match=verdict.match, score=round(verdict.score, 2), reason=verdict.reason
     )
-    if verdict.match != Match.REGISTERED:
+    if verdict.match != VesselMatch.REGISTERED:
         return placement
     shift = round(float(np.hypot(*verdict.transform[:2, 2])))
     return replace(placement, shift_um=shift, rotation_deg=_turn(frame, first, placement.to_scan))

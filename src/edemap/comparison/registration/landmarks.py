@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from edemap.comparison.registration.frames import Frame, remap, square
+from edemap.comparison.registration.frames import RasterFrame, remap, square
 from edemap.result import Result
 from edemap.scan import Scan
 
@@ -32,7 +32,7 @@ _STEEPEST = 1.5
 
 @dataclass(frozen=True, eq=False)
 class Landmarks:
-    frame: Frame
+    frame: RasterFrame
     pictures: np.ndarray
     """float32 (kind, SIDE, SIDE), weighted, and 0 where nothing was seen. The last is infrared."""
     seen: np.ndarray
@@ -43,7 +43,7 @@ class Landmarks:
 
 def find_landmarks(result: Result) -> Landmarks:
     """The landmarks of a raster with known spacing."""
-    frame = Frame(result.scan)
+    frame = RasterFrame(result.scan)
     margin = np.ones((1, 2 * round(_MARGIN_UM / frame.lateral) + 1), np.uint8)
     retina = (result.rpe > result.ilm).view(np.uint8)
     seen = cv2.erode(retina, margin, borderType=cv2.BORDER_CONSTANT, borderValue=0)
@@ -74,7 +74,7 @@ def _band(result: Result, boundary: str, top: float, bottom: float, axial: float
     return np.log(np.array(means) + 10)
 
 
-def _detail(values: np.ndarray, seen: np.ndarray, frame: Frame) -> np.ndarray:
+def _detail(values: np.ndarray, seen: np.ndarray, frame: RasterFrame) -> np.ndarray:
     """Filtered along each B-scan, since brightness jumps from one to the next."""
 
     def mean(scale_um: float) -> np.ndarray:
@@ -96,7 +96,7 @@ def _levelled(detail: np.ndarray, reach: tuple[float, float]) -> np.ndarray:
     return 2.5 * np.tanh(detail / (2.5 * np.sqrt(power + 0.5 * usual + 1e-7)))
 
 
-def _filled(detail: np.ndarray, frame: Frame) -> np.ndarray:
+def _filled(detail: np.ndarray, frame: RasterFrame) -> np.ndarray:
     """Interpolate between B-scans along the slope at which they agree, which joins up vessels."""
     bscan, column = frame.indices(*square(SIDE, STEP_UM))
     above = np.floor(bscan)
@@ -114,7 +114,7 @@ def _filled(detail: np.ndarray, frame: Frame) -> np.ndarray:
     return total / weights
 
 
-def _clarity(details: np.ndarray, frame: Frame) -> float:
+def _clarity(details: np.ndarray, frame: RasterFrame) -> float:
     """How much more streaks run on through three B-scans than they do by chance."""
     width = max(round(details.shape[2] * frame.lateral / STEP_UM), 1)
     planes = np.array(
@@ -139,7 +139,7 @@ def _clarity(details: np.ndarray, frame: Frame) -> float:
     return streaks(planes) / (streaks(scrambled) + 1e-9)
 
 
-def _infrared(scan: Scan, frame: Frame) -> np.ndarray:
+def _infrared(scan: Scan, frame: RasterFrame) -> np.ndarray:
     """The infrared image's detail, also beyond the B-scans. Blank if there is none."""
     if scan.infrared is None:
         return np.zeros((SIDE, SIDE), np.float32)

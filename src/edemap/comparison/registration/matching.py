@@ -18,16 +18,17 @@ _SCALES = 1, 0.97, 1.03
 """A device's µm per column follow the focus, and so differ between visits."""
 _PEAK_WIDTH = 10
 """Pixels round the best shift that belong to the same match."""
-_MATCH = 1.4
-_NO_MATCH = 1.25
-"""Scores. Different eyes score about 1.05; between the two, nothing is claimed."""
+_MATCH, _SURE_MATCH, _NO_MATCH = 1.4, 1.7, 1.5
+"""Scores. Different eyes score about 1.1, and now and then 1.5, as their vessels run alike."""
+_STRONG, _WEAK = 13, 11
+"""A match's height, in standard deviations of all alignments. Different eyes reach about 7."""
 _CLEAR = 1.1
 _SPARSEST_UM = 300
 """Further apart, the B-scans of one eye may cut quite different vessels."""
 _TO_PIXELS = rigid(shift=((SIDE - 1) / 2,) * 2, scale=1 / STEP_UM)
 
 
-class Match(StrEnum):
+class VesselMatch(StrEnum):
     REGISTERED = "registered"
     FAILED = "failed"
     DIFFERENT_EYE = "different_eye"
@@ -35,7 +36,7 @@ class Match(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class Registration:
-    match: Match
+    match: VesselMatch
     score: float
     """How many times better the best alignment matches than the best one elsewhere."""
     transform: np.ndarray
@@ -48,22 +49,25 @@ class Registration:
 
 
 def register(earlier: Landmarks, later: Landmarks) -> Registration:
-    best = 0.0
+    clear = all(e.clarity >= _CLEAR and e.frame.between <= _SPARSEST_UM for e in (earlier, later))
+    best = highest = 0.0
     for start in _starts(earlier, later):
-        score, transform = _search(earlier, later, start)
-        best = max(best, score)
-        if score < _MATCH:
+        score, height, transform = _search(earlier, later, start)
+        best, highest = max(best, score), max(highest, height)
+        # Where vessels are clear, one eye matches far better than by a chance likeness.
+        if score < (_SURE_MATCH if clear and height < _STRONG else _MATCH):
             continue
         if np.linalg.det(start) < 0 and earlier.frame.oriented and later.frame.oriented:
             reason = "the vessels match only upside down, so one order of B-scans is wrong"
-            return Registration(Match.FAILED, score, transform, reason)
-        return Registration(Match.REGISTERED, score, _refined(earlier, later, transform))
-    clear = (e.clarity >= _CLEAR and e.frame.between <= _SPARSEST_UM for e in (earlier, later))
-    if best < _NO_MATCH and all(clear):
+            return Registration(VesselMatch.FAILED, score, transform, reason)
+        return Registration(VesselMatch.REGISTERED, score, _refined(earlier, later, transform))
+    if clear and best < _NO_MATCH and highest < _WEAK:
         reason = "the vessels do not match, so these are probably different eyes"
-        return Registration(Match.DIFFERENT_EYE, best, np.eye(3), reason)
+        return Registration(VesselMatch.DIFFERENT_EYE, best, np.eye(3), reason)
     reason = "no vessels match: they are too faint, the B-scans too sparse, or it is another eye"
-    return Registration(Match.FAILED, best, np.eye(3), reason)
+    if highest >= _STRONG:
+        reason = "the vessels match in several ways, as when the eye moves during a scan"
+    return Registration(VesselMatch.FAILED, best, np.eye(3), reason)
 
 
 def _starts(earlier: Landmarks, later: Landmarks) -> Iterator[np.ndarray]:
@@ -75,8 +79,10 @@ def _starts(earlier: Landmarks, later: Landmarks) -> Iterator[np.ndarray]:
         yield np.diag([x, y, 1]) @ turn
 
 
-def _search(earlier: Landmarks, later: Landmarks, start: np.ndarray) -> tuple[float, np.ndarray]:
-    """The score and transform of the best of all shifts, at each angle."""
+def _search(
+    earlier: Landmarks, later: Landmarks, start: np.ndarray
+) -> tuple[float, float, np.ndarray]:
+    """The score, height and transform of the best of all shifts, at each angle."""
     kinds = _shared_kinds(earlier, later)
     targets = [_spectrum(picture) for picture in later.pictures[kinds]]
     overlap = _correlation([_spectrum(later.seen)], [_warped(earlier.seen, start)])
@@ -88,9 +94,10 @@ def _search(earlier: Landmarks, later: Landmarks, start: np.ndarray) -> tuple[fl
     fit /= chance
     turn, row, column = map(int, np.unravel_index(fit.argmax(), fit.shape))
     peak = float(fit[turn, row, column])
+    height = peak / max(float(fit.std()), 1e-3)
     fit[:, *(slice(max(at - _PEAK_WIDTH, 0), at + _PEAK_WIDTH + 1) for at in (row, column))] = 0
     shift = (np.array([column, row]) - _REACH) * STEP_UM
-    return peak / max(float(fit.max()), 1e-3), rigid(shift=shift) @ turns[turn]
+    return peak / max(float(fit.max()), 1e-3), height, rigid(shift=shift) @ turns[turn]
 
 
 def _refined(earlier: Landmarks, later: Landmarks, transform: np.ndarray) -> np.ndarray:

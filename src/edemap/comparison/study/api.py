@@ -11,6 +11,7 @@ from edemap.cohort.listing.reading import column_names
 from edemap.cohort.names import Names
 from edemap.cohort.rows import extra_columns, read_rows, shown_columns
 from edemap.comparison.files import FOLLOW_UP, RECEIPT
+from edemap.comparison.noise import shipped_limits
 from edemap.comparison.study.course import ADDED_COLUMNS, STUDY_PAGE, Course, carried, follow_eye
 from edemap.comparison.study.eyes import Row, StudyEye, group_eyes
 from edemap.comparison.study.figures import MEAN_COLUMNS, Figures, groups_of
@@ -20,6 +21,7 @@ from edemap.comparison.study.response import Threshold
 from edemap.errors import UsageError
 from edemap.export.tables import write_csv
 from edemap.files.ownership import claim, own_draft
+from edemap.measurement import NAMES
 from edemap.runtime import thread_count
 from edemap.storage.record import COLUMNS, SUMMARY
 
@@ -114,7 +116,11 @@ def _rows(results: Path) -> list[Row]:
             f"{results} holds no {SUMMARY}: give the output folder of a finished `edemap analyze`, "
             "or the result folders of two or more visits"
         )
-    rows: list[Row] = list(read_rows(results))
+    # The measurements are taken again, and would be most of a large study's memory.
+    measured = set(NAMES)
+    rows: list[Row] = [
+        {k: v for k, v in row.items() if k not in measured} for row in read_rows(results)
+    ]
     if not any(row["patient"] for row in rows):
         raise UsageError(
             f"the results in {results} name no patient: analyse a study list with a `patient` "
@@ -153,6 +159,8 @@ def _notices(rows: Sequence[Row], courses: Sequence[Course]) -> Iterator[str]:
     models = {f"{row['model']} ({row['model_sha256'][:8]})" for row in rows if row["model"]}
     if len(models) > 1:
         yield f"The study mixes the results of {' and '.join(sorted(models))}: analyse it again."
+    if {row["model_sha256"] for row in rows} - {None, shipped_limits().model_sha256}:
+        yield "The noise limits were measured with another model than this study's."
     reasons = Counter(reason for course in courses for reason in course.unmeasured)
     for reason, count in reasons.most_common():
         yield f"Thickness or volumes are missing for {counted(count, 'scan')}: {reason}."

@@ -12,12 +12,12 @@ from edemap.comparison.changes import FOLLOWED
 from edemap.comparison.checks import doubts
 from edemap.comparison.files import CHANGE_COLUMNS, REGISTRATION_COLUMNS, follow_up_cells
 from edemap.comparison.page import Heading, headline_names, write_comparison_page
-from edemap.comparison.registration import Match
+from edemap.comparison.registration import VesselMatch
 from edemap.comparison.schema import Appointment, Comparison
-from edemap.comparison.study.eyes import Listed, StudyEye
+from edemap.comparison.study.eyes import StudyEye, StudyScan
 from edemap.comparison.study.response import Threshold
 from edemap.comparison.visits import follow, sight
-from edemap.errors import EdemapError, describe_fault, show_traceback
+from edemap.errors import EdemapError, ReadError, describe_fault, show_traceback
 from edemap.measurement import NAMES
 from edemap.scan import Order, Pattern
 from edemap.storage.record import ScanInfo, summary_row
@@ -89,6 +89,8 @@ def follow_eye(
     sightings, troubles = {}, []
     for scan in eye.scans:
         try:
+            if scan.unreadable:
+                raise ReadError(scan.row["reason"])
             if scan not in absences:
                 sightings[scan] = sight(results / scan.row["name"])
         except Exception as error:
@@ -104,13 +106,13 @@ def follow_eye(
                 no_first="" if found else f"the first visit, {eye.scans[0].label}, is missing",
                 warnings=[f"A scan of visit {s.label} {why}." for s, why in absences.items()],
             )
+            facts = [f"{name}: {', '.join(eye.facts(name))}" for name in shown if eye.facts(name)]
+            heading = Heading(eye.title, facts, f"../{STUDY_PAGE}")
+            write_comparison_page(comparison, output / page, heading)
     except Exception as error:
         absences |= dict.fromkeys(sightings, "could not be compared")
-        sightings, troubles = {}, [*troubles, _trouble(eye, error)]
-    if comparison:
-        facts = [f"{name}: {', '.join(eye.facts(name))}" for name in shown if eye.facts(name)]
-        heading = Heading(eye.title, facts, f"../{STUDY_PAGE}")
-        write_comparison_page(comparison, output / page, heading)
+        comparison, sightings, troubles = None, {}, [*troubles, _trouble(eye, error)]
+        (output / page).unlink(missing_ok=True)
 
     used = list(sightings)
     entries = [
@@ -136,14 +138,15 @@ def _trouble(eye: StudyEye, error: Exception) -> str:
 
 def _entry(
     eye: StudyEye,
-    scan: Listed,
+    scan: StudyScan,
     absence: str | None,
     comparison: Comparison | None,
-    used: list[Listed],
+    used: list[StudyScan],
     threshold: Threshold,
 ) -> tuple[Stop, dict[str, object]]:
     row = {carried(name): cell for name, cell in scan.row.items()}
-    row |= dict.fromkeys(_ON_SHARED_GRID + ADDED_COLUMNS) | {"eye": eye.side, "path": row["source"]}
+    row |= dict.fromkeys(_ON_SHARED_GRID + ADDED_COLUMNS)
+    row |= {"patient": eye.patient, "eye": eye.side, "path": row["source"]}
     first, notes, counts, response = eye.scans[0], [absence] if absence else [], False, None
     if comparison and not absence:
         index = used.index(scan)
@@ -156,9 +159,11 @@ def _entry(
         repeat = index > 0 and used[index - 1].number == scan.number
         if repeat:
             notes.append("is a further scan of this visit, and is not in the figures")
+        if row["reason"]:
+            notes.append("has a result from an earlier run, since the last one failed")
         if not eye.patient:
             notes.append("has no patient, and is not in the figures")
-        counts = bool(eye.patient) and not repeat and visit.match != Match.DIFFERENT_EYE
+        counts = bool(eye.patient) and not repeat and visit.match != VesselMatch.DIFFERENT_EYE
         response = threshold.response(row["cst_um"], row["cst_um_change"])
     days = _days(first.date, scan.date)
     row |= {

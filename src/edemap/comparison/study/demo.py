@@ -31,10 +31,10 @@ class _Patient(NamedTuple):
 
 
 _PATIENTS = (
-    _Patient(27, Eye.OD, "treated", (1.0, 0.5, 0.15)),
-    _Patient(3, Eye.OD, "sham", (0.8, 0.8, 1.15)),
-    _Patient(12, Eye.OS, "treated", (1.0, 0.7, 0.4)),
-    _Patient(5, Eye.OS, "sham", (1.0, 0.95, 1.0)),
+    _Patient(27, Eye.OD, "treated", (1.0, 0.7, 0.55)),
+    _Patient(3, Eye.OD, "sham", (0.8, 0.8, 0.87)),
+    _Patient(12, Eye.OS, "treated", (1.0, 0.4, 0.05)),
+    _Patient(5, Eye.OS, "sham", (1.0, 1.0, 1.08)),
 )
 
 

@@ -5,23 +5,25 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from edemap.cohort.rows import UNREADABLE
+from edemap.comparison.schema import folded
 from edemap.comparison.visits import in_order
 from edemap.result import ReviewState, Status
 
 Row = Mapping[str, Any]
+_RETAKE = datetime.timedelta(days=14)
+"""Scans with one visit's name that lie further apart are two visits, as "unscheduled" ones are."""
 
 
 @dataclass(frozen=True, eq=False)
-class Listed:
+class StudyScan:
     """A scan of the study. Several may belong to one visit."""
 
     row: Row
     number: int
     """Of its visit among the eye's, from 1."""
-
-    @property
-    def label(self) -> str:
-        return self.row["visit"] or str(self.number)
+    label: str
+    """Its visit's name, which no other visit of the eye has, or else that number."""
 
     @property
     def date(self) -> datetime.date | None:
@@ -31,12 +33,16 @@ class Listed:
     def absence(self) -> str:
         return _absence(self.row)
 
+    @property
+    def unreadable(self) -> bool:
+        return (self.row["reason"] or "").startswith(UNREADABLE)
+
 
 @dataclass(frozen=True, eq=False)
 class StudyEye:
     patient: str | None
     side: str | None
-    scans: list[Listed]
+    scans: list[StudyScan]
     """In order of visit."""
 
     @property
@@ -51,19 +57,21 @@ class StudyEye:
 
 def group_eyes(rows: Sequence[Row]) -> list[StudyEye]:
     """In the list's order. A row with no patient belongs with no other."""
+    names = spellings(row["patient"] for row in rows)
+    patients = [row["patient"] and names[folded(row["patient"])] for row in rows]
     sides: dict[str, set[str]] = {}
-    for row in rows:
-        if row["patient"] and row["eye"]:
-            sides.setdefault(row["patient"], set()).add(row["eye"])
-    eyes: dict[tuple[str | int, str | None], list[Row]] = {}
-    for index, row in enumerate(rows):
+    for patient, row in zip(patients, rows, strict=True):
+        if patient and row["eye"]:
+            sides.setdefault(patient, set()).add(row["eye"])
+    eyes: dict[tuple[str | None, str | None, int], list[Row]] = {}
+    for index, (patient, row) in enumerate(zip(patients, rows, strict=True)):
         known = [row["eye"]]
         if row["status"] == Status.FAILED and not row["eye"]:
             # The file that would have told the eye is missing, so the visit is too, for either.
-            known = sorted(sides.get(row["patient"], ())) or known
+            known = sorted(sides.get(patient, ())) or known
         for side in known:
-            eyes.setdefault((row["patient"] or index, side), []).append(row)
-    return [StudyEye(own[0]["patient"], side, _visits(own)) for (_, side), own in eyes.items()]
+            eyes.setdefault((patient, side, 0 if patient else index), []).append(row)
+    return [StudyEye(patient, side, _visits(own)) for (patient, side, _), own in eyes.items()]
 
 
 def spellings(texts: Iterable[str | None]) -> dict[str, str]:
@@ -74,21 +82,29 @@ def spellings(texts: Iterable[str | None]) -> dict[str, str]:
     return found
 
 
-def folded(text: str) -> str:
-    """ "Week 4" and "week4" are one visit, and "Sham" and "sham" one arm."""
-    return "".join(text.casefold().split())
-
-
-def _visits(rows: Sequence[Row]) -> list[Listed]:
-    visits: dict[str | int, list[Row]] = {}
-    for index, row in enumerate(in_order(rows, _date, lambda row: not _absence(row))):
-        visits.setdefault(folded(row["visit"] or row["date"] or "") or index, []).append(row)
+def _visits(rows: Sequence[Row]) -> list[StudyScan]:
+    visits: list[tuple[str, list[Row]]] = []
+    by_name: dict[str, list[list[Row]]] = {}
+    for row in in_order(rows, _date, lambda row: not _absence(row)):
+        key = folded(row["visit"] or row["date"] or "")
+        namesakes = by_name.setdefault(key, []) if key else []
+        if same := next((scans for scans in namesakes if _is_retake(row, scans[0])), None):
+            same.append(row)
+            continue
+        namesakes.append([row])
+        label = row["visit"] or str(len(visits) + 1)
+        visits.append((f"{label} ({len(namesakes)})" if namesakes[1:] else label, namesakes[-1]))
     # Of a visit's scans, the one that stands for it comes first: usable, and with most B-scans.
     return [
-        Listed(row, number)
-        for number, scans in enumerate(visits.values(), 1)
+        StudyScan(row, number, label)
+        for number, (label, scans) in enumerate(visits, 1)
         for row in sorted(scans, key=lambda row: (bool(_absence(row)), -(row["bscans"] or 0)))
     ]
+
+
+def _is_retake(row: Row, first: Row) -> bool:
+    one, other = _date(row), _date(first)
+    return not (one and other) or abs(one - other) <= _RETAKE
 
 
 def _date(row: Row) -> datetime.date | None:

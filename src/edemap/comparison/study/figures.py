@@ -9,12 +9,13 @@ import numpy as np
 from scipy.special import stdtrit
 
 from edemap.comparison.changes import FOLLOWED
-from edemap.comparison.schema import visit_title
+from edemap.comparison.schema import folded, visit_title
 from edemap.comparison.study.course import Course, Stop
-from edemap.comparison.study.eyes import StudyEye, folded, spellings
+from edemap.comparison.study.eyes import StudyEye, spellings
 from edemap.measurement.schema import rounded
 
 ALL, NOT_GIVEN = "all eyes", "not given"
+_MAX_NAMES_PER_VISIT = 4
 
 
 class Mean(NamedTuple):
@@ -65,19 +66,21 @@ class Figures:
 
     @classmethod
     def of(cls, courses: Sequence[Course], groups: Sequence[str]) -> Figures:
-        """Visits are matched across eyes by name, or by number if most start with other names."""
+        """Visits are matched across eyes by name, or by number if the eyes share few names."""
         firsts = Counter(folded(c.stops[0].label) for c in courses if c.eye.patient)
         first, count = firsts.most_common(1)[0]
-        named = 2 * count >= firsts.total() and (count > 1 or firsts.total() == 1)
+        followed = [course for course in courses if course.eye.patient]
+        names = spellings(stop.label for course in followed for stop in course.stops)
+        longest = max(course.stops[-1].number for course in followed)
+        named = 2 * count >= len(followed) and (count > 1 or len(followed) == 1)
+        named = named and len(names) <= _MAX_NAMES_PER_VISIT * longest
 
         def key(stop: Stop) -> str:
             return folded(stop.label) if named else str(stop.number)
 
-        followed = [course for course in courses if course.eye.patient]
         order = _schedule(
             [[(key(s), s.days) for s in c.stops] for c in followed], first if named else "1"
         )
-        names = spellings(stop.label for course in followed for stop in course.stops)
         return cls(
             courses,
             groups,

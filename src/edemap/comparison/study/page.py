@@ -30,6 +30,9 @@ class Remark(NamedTuple):
 def remarks(figures: Figures, by: str | None) -> tuple[list[Remark], list[Remark]]:
     """The visits that are missing, and those that are in doubt."""
     missing, doubtful = [], []
+    # In all but the smallest study, a visit that only one eye has is an extra one.
+    eyes = [sum(map(bool, column)) for column in zip(*figures.table, strict=True)]
+    due = [title for title, n in zip(figures.visits, eyes, strict=True) if n > 1 or max(eyes) < 3]
     for index, course in enumerate(figures.courses):
         titles = {
             stop: t
@@ -43,8 +46,7 @@ def remarks(figures: Figures, by: str | None) -> tuple[list[Remark], list[Remark
                 (missing if stop.absent else doubtful).append(remark)
         if not course.eye.patient:
             continue
-        absent = [t for t, at in zip(figures.visits, figures.table[index], strict=True) if not at]
-        if absent:
+        if absent := [title for title in due if title not in titles.values()]:
             missing.append(Remark(course, ", ".join(absent), "Not in the list."))
         if not figures.starts_first(index):
             words = f"Its changes do not run from {figures.visits[0]}, and are not in the figures."

@@ -17,7 +17,8 @@ COLOURS = (
 """Of the groups. The first seven are Okabe and Ito's."""
 _STYLE = {
     "text.parse_math": False,  # The names of groups and visits are the user's text.
-    "font.size": 9,
+    "font.size": 8,
+    "axes.titlesize": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
 }
@@ -48,7 +49,8 @@ def write_plot(figures: Figures, name: str, path: Path) -> None:
             )
             handles.append(bars)
         changes.axhline(0, color="#999", linewidth=0.8, zorder=0)
-        changes.legend(handles, [_short(group) for group in figures.group_names], frameon=False)
+        names = [_short(group) for group in figures.group_names]
+        figure.legend(handles, names, frameon=False, loc="outside right center")
         courses.set(title=f"{title}: each eye", ylabel=unit)
         changes.set(title="Mean change, with its 95% confidence interval", ylabel=unit)
         ticks = x[:: -(-len(x) // _MAX_TICKS)]
