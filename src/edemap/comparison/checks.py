@@ -44,9 +44,9 @@ def warnings(visits: Sequence[ComparedVisit]) -> Iterator[str]:
 
     for visit in visits:
         if trouble := _registration_trouble(visit, visits):
-            yield f"Visit {visit.label} {trouble}."
+            yield f"{visit.title} {trouble}."
         if _is_odd_one_out(visit, visits):
-            yield f"Visit {visit.label} {_ODD_ONE_OUT}."
+            yield f"{visit.title} {_ODD_ONE_OUT}."
     if len({folded(visit.record.caption.get("patient", "")) for visit in visits} - {""}) > 1:
         yield "The study list gives these visits to different patients."
     if found := which(lambda visit: _repeats(visit, visits)):

@@ -121,7 +121,9 @@ def follow_eye(
     unmeasured = [
         reason
         for visit in (comparison.visits if comparison else ())
-        for reason in set(map(visit.measurements.reasons.get, headline_names(visit).values()))
+        for reason in dict.fromkeys(
+            map(visit.measurements.reasons.get, headline_names(visit).values())
+        )
         if reason
     ]
     stops = [stop for stop, _ in entries]

@@ -104,11 +104,12 @@ def _eye_rows(figures: Figures, name: str) -> Iterator[dict[str, object]]:
     values, changes = figures.numbers(name), figures.numbers(name, change=True)
     for index, course in enumerate(figures.courses):
         stops = [figures.stop(index, visit) for visit in range(len(figures.visits))]
+        doubtful = [any(s.notes and not s.absent for s in at) for at in figures.table[index]]
         changed = np.flatnonzero(np.isfinite(changes[index]))
         yield {
             "course": course,
             "group": figures.groups[index],
-            "cells": list(zip(values[index].tolist(), stops, strict=True)),
+            "cells": list(zip(values[index].tolist(), stops, doubtful, strict=True)),
             "change": float(changes[index, changed[-1]]) if len(changed) else np.nan,
             "last": stops[changed[-1]] if len(changed) else None,
             "reviews": Counter(stop.review for stop in course.stops if stop.review),
