@@ -264,3 +264,13 @@ def test_two_graders_never_overwrite_each_other(grader, serve, results):
     expect(ann.page.locator("#steps")).to_contain_text("removed CME")
     expect(ann.page.locator("#undo")).to_be_disabled()
     assert not Review(results / "wet").result.labels[8].any()
+
+
+def test_a_damaged_result_does_not_stop_the_queue(grader, serve, results):
+    (results / "weak" / "arrays.npz").write_bytes(b"PK")
+    ann = grader(serve()).use("#accept")
+    expect(ann.page.locator("#warning")).to_contain_text("weak.vol cannot be opened", ignore_case=True)
+    ann.use("#warning-act")
+    expect(ann.page.locator("#title")).to_have_text("dry.vol")
+    ann.page.get_by_text("blank.vol").click()
+    expect(ann.page.locator("#unkept")).to_be_visible()

@@ -59,6 +59,7 @@ def review(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with kept_up(desk):
         serve(desk, port, announce)
+        typer.echo("Stopped. Bringing reports and tables up to date.", err=True)
     queue = desk.line_up()
     done = f"{sum(scan.done for scan in queue):,} of {len(queue):,} scans are reviewed."
     typer.echo(f"{done} {sample_outcome(queue)}".strip())

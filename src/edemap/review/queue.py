@@ -108,7 +108,8 @@ def stops(
     most = key_bscan(result, counts, center.bscan if center else None)
     if any(measurements.bscans[most].px.values()):
         found.setdefault(most, "Most edema")
-    found.setdefault(round(center.bscan) if center else most, "Centre")
+    middle = round(center.bscan) if center else len(errors) // 2
+    found[middle] = f"Centre, {found[middle].lower()}" if middle in found else "Centre"
     return list(found.items())
 
 

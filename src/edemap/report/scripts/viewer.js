@@ -25,6 +25,8 @@ export class Viewer extends EventTarget {
   /** The [column, row] that the readout is about, and whether a cross marks it. */
   probe = null;
   marked = false;
+  /** Whether the picture is shown with nothing over it. */
+  alone = false;
   /** A canvas filter for the picture. */
   filter = "none";
   /** Draws more on top, given the context and the placement. */
@@ -203,11 +205,11 @@ export class Viewer extends EventTarget {
     Object.assign(context, { imageSmoothingEnabled: true, filter: this.filter });
     context.drawImage(this.frame.image, x, y, scan.columns * across, scan.rows * down);
     Object.assign(context, { imageSmoothingEnabled: across < 5, filter: "none" });
-    if (this.#corner) {
+    if (this.#corner && !this.alone) {
       const { width, height } = this.#overlay;
       context.drawImage(this.#overlay, x + this.#corner[0] * across, y + this.#corner[1] * down, width * across, height * down);
     }
-    for (const name of this.lines) this.drawLine(this.frame.lines[name], place, this.palette.lines[name]);
+    for (const name of this.alone ? [] : this.lines) this.drawLine(this.frame.lines[name], place, this.palette.lines[name]);
     this.#drawCentre(place);
     if (scan.spacing?.lateral) this.#drawScaleBars(place);
     if (this.marked) this.#drawProbe(place);

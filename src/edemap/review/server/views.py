@@ -3,6 +3,7 @@
 from functools import cache
 from typing import Any
 
+import numpy as np
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 
 from edemap.errors import UsageError
@@ -46,6 +47,7 @@ def scan(
         "flags": [(flag.value, flag.detail, flag.bscan) for flag in findings.flagged],
         "numbers": [(tile.name, tile.value, tile.detail, tile.present) for tile in findings.tiles],
         "status": record.model_dump(mode="json", include={"review"})["review"],
+        "blank": np.flatnonzero(np.isnan(review.result_at(0).ilm).all(axis=1)).tolist(),
         "seen": review.seen,
         "ungradable": {"scan": bool(steps and steps[-1].state.scan_ungradable)}
         | {"bscans": review.ungradable},

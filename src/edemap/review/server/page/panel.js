@@ -56,6 +56,7 @@ export function showPlace(data, seen, index) {
     button.classList.toggle("seen", seen.has(Number(button.dataset.stop)));
   }
   byId("bscan-ungradable").ariaPressed = data.ungradable.bscans.includes(index);
+  byId("unkept").hidden = !data.blank.includes(index);
   if (byId("seen").dataset.look === `${count} ${[...seen]}`) return;
   byId("seen").dataset.look = `${count} ${[...seen]}`;
   byId("seen").setAttribute("viewBox", `0 0 ${count} 1`);

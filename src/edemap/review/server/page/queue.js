@@ -51,12 +51,13 @@ export class Queue {
   /** The next scan that is still to do, going round the end, and that nobody else has open if there is one. */
   get next() {
     const place = this.listed.indexOf(this.current);
-    const rest = [...this.listed.slice(place + 1), ...this.listed.slice(0, Math.max(place, 0))].filter(FILTERS.todo);
+    const rest = [...this.listed.slice(place + 1), ...this.listed.slice(0, Math.max(place, 0))].filter((scan) => !scan.done && !scan.damaged);
     return rest.find((scan) => !this.#taken.has(scan.id)) ?? rest[0];
   }
 
   beside(by) {
-    return this.listed[this.listed.indexOf(this.current) + by];
+    const sound = this.listed.filter((scan) => !scan.damaged);
+    return sound[sound.indexOf(this.current) + by];
   }
 
   select(scan) {

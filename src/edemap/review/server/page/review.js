@@ -53,7 +53,10 @@ async function open(scan, index) {
   wanted = scan.id;
   const loading = ahead?.id === scan.id ? ahead.loading.catch(() => load(scan.id)) : load(scan.id);
   ahead = null;
-  const loaded = await loading.catch((error) => warn(`${scan.title} cannot be opened: ${error.message}`));
+  const loaded = await loading.catch((error) => {
+    scan.damaged = error.status >= 422;
+    warn(`${scan.title} cannot be opened: ${error.message}`, "Go on", scan.damaged && (() => open(queue.next)));
+  });
   if (wanted !== scan.id) return;
   wanted = null;
   if (!loaded) return;
@@ -67,6 +70,7 @@ async function open(scan, index) {
   showStops(current.stops, go);
   const shown = viewer.open(current.data.viewer, current.frames, index);
   tools.reset();
+  showAlone(false);
   describe(null);
   await shown;
   byId("stage").dataset.scan = scan.id;
@@ -111,15 +115,16 @@ function go(index) {
 }
 
 let dwelling;
-viewer.addEventListener("shown", () => {
+function dwell() {
   const [scan, { index }] = [current, viewer.frame];
   showPlace(scan.data, scan.seen, index);
   clearTimeout(dwelling);
   dwelling = setTimeout(() => {
-    if (document.hidden || scan !== current) return;
+    if (document.hidden || viewer.alone || scan !== current) return;
     showPlace(scan.data, scan.seen.add(index), index);
   }, SEEN_MS);
-});
+}
+viewer.addEventListener("shown", dwell);
 
 /** Hear where the other graders are, and whether one has changed this scan. */
 async function visit() {
@@ -140,6 +145,7 @@ setInterval(() => document.hidden || visit(), VISIT_MS);
 function send(gesture) {
   if (!current || !viewer.frame || wanted) return false;
   outbox.add(current.id, current.data.revision, [...current.seen.add(viewer.frame.index)], gesture);
+  showAlone(false);
   viewer.schedule();
   return true;
 }
@@ -198,6 +204,13 @@ async function showOutcome(title) {
 
 // Controls
 
+function showAlone(alone) {
+  if (alone === viewer.alone) return;
+  viewer.alone = byId("hide-labels").ariaPressed = alone;
+  viewer.draw();
+  if (viewer.frame) dwell();
+}
+
 function setContrast() {
   const [brightness, contrast] = ["brightness", "contrast"].map((id) => byId(id).valueAsNumber);
   viewer.filter = brightness || contrast ? `brightness(${2 ** brightness}) contrast(${2 ** contrast})` : "none";
@@ -220,10 +233,7 @@ const clicks = {
   "show-queue": () => document.body.classList.toggle(matchMedia("(max-width: 1150px)").matches ? "listing" : "wide"),
   "show-help": () => byId("help").showModal(),
   "show-outcome": () => showOutcome("Progress"),
-  "hide-labels"() {
-    viewer.setLayer(viewer.layer === "labels" ? "scan" : "labels");
-    byId("hide-labels").ariaPressed = viewer.layer === "scan";
-  },
+  "hide-labels": () => showAlone(!viewer.alone),
   discard() {
     if (!confirm("Throw away the edits that are not saved?")) return;
     outbox.discard();

@@ -217,7 +217,7 @@ export class Tools {
     if (!probe) return;
     this.viewer.canvas.style.cursor = this.tool === "region" && this.viewer.isOnCentre(probe) ? "ew-resize" : "";
     if (["brush", "eraser"].includes(this.tool)) ring(probe, this.#radius * place.across);
-    if (["region", "type"].includes(this.tool)) this.#highlight(context, place);
+    if (["region", "type"].includes(this.tool) && !this.viewer.alone) this.#highlight(context, place);
     const name = this.tool === "line" && (this.#draft?.name ?? this.#lineAt(this.#inside(probe)));
     if (name) {
       this.viewer.drawLine(frame.lines[name], place, this.viewer.palette.lines[name], 2.2);
