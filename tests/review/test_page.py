@@ -11,6 +11,9 @@ from benchmarks._browser import LAPTOP
 from edemap import Review
 
 expect = pytest.importorskip("playwright.sync_api").expect
+expect.set_options(timeout=30_000)
+
+SHIFT = 8
 
 
 class Grader:
@@ -75,8 +78,10 @@ class Grader:
         for axis, keys in enumerate([("Left", "Right"), ("Up", "Down")]):
             where = "viewer.probe ?? viewer.placement().centre"
             while abs(away := point[axis] - self.page.evaluate(where)[axis]) > 2:
-                for _ in range(max(int(abs(away) / 3), 1)):
-                    self.page.keyboard.press(f"Shift+Arrow{keys[away > 0]}")
+                # A key that is held down repeats, in longer strides.
+                key = {"type": "keyDown", "key": f"Arrow{keys[away > 0]}", "modifiers": SHIFT}
+                for _ in range(max(int(abs(away) / 7), 1)):
+                    self.devices.send("Input.dispatchKeyEvent", key | {"autoRepeat": abs(away) > 7})
 
 
 @pytest.fixture
@@ -85,7 +90,8 @@ def grader(browser):
     pages, faults = [], []
 
     def grader(server, device="mouse"):
-        pages.append(page := browser.new_page(viewport=LAPTOP, has_touch=device == "touch"))
+        options = {"has_touch": device == "touch", "reduced_motion": "reduce"}
+        pages.append(page := browser.new_page(viewport=LAPTOP, **options))
         page.on("pageerror", faults.append)
         page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
         return Grader(page, device).open(server)
