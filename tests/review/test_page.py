@@ -275,7 +275,9 @@ def test_two_graders_never_overwrite_each_other(grader, serve, results):
 def test_a_damaged_result_does_not_stop_the_queue(grader, serve, results):
     (results / "weak" / "arrays.npz").write_bytes(b"PK")
     ann = grader(serve()).use("#accept")
-    expect(ann.page.locator("#warning")).to_contain_text("weak.vol cannot be opened", ignore_case=True)
+    expect(ann.page.locator("#warning")).to_contain_text(
+        "weak.vol cannot be opened", ignore_case=True
+    )
     ann.use("#warning-act")
     expect(ann.page.locator("#title")).to_have_text("dry.vol")
     ann.page.get_by_text("blank.vol").click()
