@@ -97,3 +97,29 @@ def test_spacing_in_the_wrong_unit_finds_no_fovea(healthy, spacing):
 def test_real_bscans_through_and_beside_the_fovea(data, file, column):
     center = edemap.measure(edemap.analyze(data / "vendor-files" / file, "texture")).center
     assert (center and center.column) == (column and pytest.approx(column, abs=10))
+
+
+def with_layers(simulation, part=np.s_[:, :, :]):
+    lines = {name: rows[part[::2]] for name, rows in simulation.boundaries.items()}
+    return replace(truth(simulation, part), boundaries=lines)
+
+
+@pytest.mark.parametrize("findings", [(), ("membrane",), ("hole",)])
+def test_the_layers_show_a_fovea_that_has_no_pit_far_from_the_middle(findings):
+    visit = simulate.Visit(shift=(900, -1000))
+    made = simulate.volume(3, findings=findings, shape=(21, 100, 96), visit=visit)
+    center = edemap.measure(with_layers(made)).center
+    assert error_um(center, made.fovea, made.scan.spacing) < 150
+    assert 0 < center.uncertainty_um < 250
+
+
+def test_a_scan_beside_the_fovea_gets_no_grid(healthy):
+    assert edemap.measure(with_layers(healthy, np.s_[:11, :, :])).center is None
+
+
+def test_two_places_that_look_alike_give_no_grid(healthy):
+    result = with_layers(healthy)
+    for rows in result.boundaries.values():
+        half = rows[:, round(healthy.fovea[1]) - 32 :][:, :64]
+        rows[:] = np.hstack([half, half[:, ::-1]])
+    assert edemap.measure(result).reasons["cst_um"] == Reason.NO_FOVEA

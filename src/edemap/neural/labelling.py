@@ -33,11 +33,11 @@ class Amounts(NamedTuple):
 def near_hole(found: Prediction, positions: np.ndarray | None, lateral: float) -> np.ndarray:
     """bool (B-scan, column). A B-scan beside a hole cuts its cuff and not its opening."""
     near = np.zeros(found.ilm.shape, bool)
+    along = np.arange(len(near)) * 2 * _CUFF_UM if positions is None else positions
     for index in np.flatnonzero(found.findings.get("hole", near).any(1)):
-        apart = (np.arange(len(near)) != index) * np.inf if positions is None else positions
-        apart = np.nan_to_num(apart - apart[index])
+        apart = np.abs(along - along[index])
         beside = smooth(found.findings["hole"][index], _CUFF_UM / 3 / lateral) > 1e-3
-        near[np.abs(apart) <= _CUFF_UM] |= beside
+        near[apart <= _CUFF_UM] |= beside
     return near
 
 

@@ -25,7 +25,7 @@ VERDICTS = (
 """labels/review/README.md says what each means."""
 
 _NARROWEST_FINE = 900
-_BM_MARGINS = {NORMAL: (3, 3), "DRUSEN": (6, 12)}
+_BM_MARGINS = {NORMAL: (3, 3), "DME": (4, 5), "DRUSEN": (6, 12)}
 """Rows above and below the gradient search's line within which Bruch's membrane lies."""
 _OUTLINED = {
     1: (Anatomy.VITREOUS, Anatomy.ONL),  # A lamellar hole, which lips may overhang.
@@ -90,15 +90,25 @@ def working_shape(shape: tuple[int, ...]) -> tuple[int, int]:
 
 def dry_example(sample: Sample) -> Example | None:
     """A healthy or drusen scan with the gradient search's two lines, which is right in those."""
-    if sample.diagnosis not in _BM_MARGINS or sample.mask:
+    if sample.diagnosis not in (NORMAL, "DRUSEN") or sample.mask:
         return None
-    known, (above, below) = _with_findings(sample), _BM_MARGINS[sample.diagnosis]
-    ilm, rpe, in_doubt = (found[0] for found in find_retina(known.prepared))
-    if not in_doubt:
+    known = _with_findings(sample)
+    if (ilm := _bound_bruch(known, sample)) is not None:
         known.bound("ILM", ilm - 2, ilm + 2)
-        known.bound("BM", rpe - above, rpe + below)
         known.maps["disc"][:, np.isfinite(ilm)] = 0
     return known.example(working_shape(known.innermost.shape))
+
+
+def _bound_bruch(known: Knowledge, sample: Sample) -> np.ndarray | None:
+    """Hold Bruch's membrane near the gradient search's, unless that is in doubt. Gives its ILM."""
+    if sample.diagnosis not in _BM_MARGINS:
+        return None
+    ilm, rpe, in_doubt = (found[0] for found in find_retina(known.prepared))
+    if in_doubt:
+        return None
+    above, below = _BM_MARGINS[sample.diagnosis]
+    known.bound("BM", rpe - above, rpe + below)
+    return ilm
 
 
 def reviewed(sample: Sample, verdicts: Verdicts) -> Knowledge:
@@ -121,6 +131,8 @@ def reviewed(sample: Sample, verdicts: Verdicts) -> Knowledge:
         known.place(pockets, Anatomy.VITREOUS, Anatomy.RNFL)
         known.place(core(pockets), Anatomy.VITREOUS, Anatomy.VITREOUS)
         maps["CME"][pockets] = 0
+    if sample.diagnosis == "DME" and "wrong outer lines" not in verdicts:
+        _bound_bruch(known, sample)
     known.place(np.s_[:, where("disc")], Anatomy.NONE, Anatomy.NONE)
     known.outermost[where("retina") & (known.outermost == Anatomy.NONE)] = Anatomy.BELOW
     maps["disc"][:, where("disc")], maps["disc"][:, where("retina")] = 1, 0

@@ -49,7 +49,8 @@ def consult(teachers: Sequence[nn.Module], pixels: np.ndarray) -> Opinion:
     top = max(top - _CONTEXT, 0)
     band = Band(shape, shape, int(top), whole_blocks(min(bottom + _CONTEXT, shape[0]) - top))
     cut = band.cut(pixels)
-    views = [_view(each, cut, *view) for each, view in zip(cycle(teachers), VIEWS, strict=False)]
+    turns = zip(cycle(teachers), VIEWS[: max(len(teachers), 2)], strict=False)
+    views = [_view(each, cut, *view) for each, view in turns]
     return Opinion(
         band, *(np.mean(part, 0).astype(np.float16) for part in zip(*views, strict=True))
     )
