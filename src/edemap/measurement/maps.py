@@ -9,7 +9,7 @@ from edemap.edema import LABELS
 from edemap.layers import BOUNDARIES, LAYERS
 from edemap.result import Result
 
-HEALTHY_RPE_UM, LIFTED_FROM_UM = 32, 44
+HEALTHY_RPE_UM, LIFTED_FROM_UM = 35, 47
 """`RPE_INNER` to `BM` in healthy scans: the median, and what 99% of their columns stay under."""
 
 

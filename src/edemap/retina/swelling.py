@@ -5,8 +5,8 @@ import numpy as np
 from edemap.layers import BOUNDARIES
 from edemap.prepare.filters import smooth
 
-DISTANCE_UM = (0, 250, 500, 750, 1000, 1500, 2000, 2500, 3000, 4000)
-HEALTHY_UM = (185, 188, 190, 190, 190, 180, 170, 163, 158, 152)
+DISTANCE_UM = (0, 250, 500, 750, 1000, 1500, 2000, 2500, 3000)
+HEALTHY_UM = (161, 177, 188, 189, 192, 181, 170, 155, 141)
 """The 97.5th percentile of `IPL_INL` to `EZ`, by distance from the fovea: labels/drt/healthy.py."""
 MARGIN_UM = 25
 """Above that, for the error of the two lines and for healthy eyes beyond the percentile."""
