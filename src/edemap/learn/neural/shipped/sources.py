@@ -25,7 +25,7 @@ VERDICTS = (
 """labels/review/README.md says what each means."""
 
 _NARROWEST_FINE = 900
-_BM_MARGINS = {NORMAL: (3, 3), "DME": (4, 5), "DRUSEN": (6, 12)}
+_BM_MARGINS = {NORMAL: (1, 1), "DME": (2, 3), "DRUSEN": (2, 12)}
 """Rows above and below the gradient search's line within which Bruch's membrane lies."""
 _OUTLINED = {
     1: (Anatomy.VITREOUS, Anatomy.ONL),  # A lamellar hole, which lips may overhang.
@@ -107,6 +107,9 @@ def _bound_bruch(known: Knowledge, sample: Sample) -> np.ndarray | None:
     if in_doubt:
         return None
     above, below = _BM_MARGINS[sample.diagnosis]
+    # The search is not trusted near the optic disc.
+    aside = np.abs(np.arange(len(rpe)) - len(rpe) / 2) * column_um(len(rpe)) > 3200
+    ilm[aside] = rpe[aside] = np.nan
     known.bound("BM", rpe - above, rpe + below)
     return ilm
 
@@ -131,7 +134,7 @@ def reviewed(sample: Sample, verdicts: Verdicts) -> Knowledge:
         known.place(pockets, Anatomy.VITREOUS, Anatomy.RNFL)
         known.place(core(pockets), Anatomy.VITREOUS, Anatomy.VITREOUS)
         maps["CME"][pockets] = 0
-    if sample.diagnosis == "DME" and "wrong outer lines" not in verdicts:
+    if "wrong outer lines" not in verdicts:
         _bound_bruch(known, sample)
     known.place(np.s_[:, where("disc")], Anatomy.NONE, Anatomy.NONE)
     known.outermost[where("retina") & (known.outermost == Anatomy.NONE)] = Anatomy.BELOW
