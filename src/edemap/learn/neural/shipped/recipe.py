@@ -129,7 +129,8 @@ class Recipe:
             shape, across = working_shape(known.innermost.shape), known.prepared.panel[1]
             example = known.example(shape)
             columns = np.linspace(across.start, across.stop - 1, shape[1]).round().astype(int)
-            return taught(example, consult(quick, example.pixels), verdicts, columns, fluid)
+            opinion, amd = consult(quick, example.pixels), sample.diagnosis not in (NORMAL, "DME")
+            return taught(example, opinion, verdicts, columns, fluid, amd)
 
         examples = dict(zip(self.samples, _each(one, self.samples), strict=True))
         torch.set_num_threads(thread_count())

@@ -21,6 +21,7 @@ VIEWS = ((1.0, 1.0, False), (1.0, 1.0, True), (1.15, 1.2, False), (0.9, 0.87, Tr
 """Zoom down, zoom across and mirroring. The teachers take them in turn, and are averaged."""
 _CONTEXT = 40
 _FEW_CYSTS = 100
+_THICKEST_RPE = 12
 _SURE = 1.2
 """Rows of doubt that even a sharp line has, within its cell."""
 _WRONG = {
@@ -84,15 +85,22 @@ def lines_of(opinion: Opinion, example: Example) -> Lines:
 
 
 def taught(
-    example: Example, opinion: Opinion, verdicts: Verdicts, columns: np.ndarray, fluid: bool
+    example: Example,
+    opinion: Opinion,
+    verdicts: Verdicts,
+    columns: np.ndarray,
+    fluid: bool,
+    amd: bool,
 ) -> Example:
     """The example with the teachers' answer wherever it has none, and DRT by its definition.
 
     `columns` is the file's column for each of the example's. Without `fluid`, the teachers' CME
-    and SRD are not passed on.
+    and SRD are not passed on. Without `amd`, Bruch's membrane lies right under the RPE.
     """
     rows, width = example.pixels.shape
     lines, band = lines_of(opinion, example), opinion.band
+    if not amd:
+        lines.rows[-1] = np.minimum(lines.rows[-1], lines.rows[-2] + _THICKEST_RPE)
     answers = np.zeros((len(MAPS), rows, width), np.float32)
     answers[:, band.top : band.top + band.rows] = opinion.maps[:, : rows - band.top, :width]
     said, given = dict(zip(MAPS, answers, strict=True)), {n: example.chance(n) for n in MAPS}
