@@ -17,14 +17,14 @@ _LAYERS = (
 )
 """Upper line, lower line, and the µm past which more thickness tells nothing."""
 _RADII_UM = 450, 950
-WEIGHTS = np.array([
-    [0, 0, 0, 0, 0],
-    [-3, 4, 4, 4, 4],
-    [0, 0, 2, 0, 2],
-    [0, 0, 0, 0, 0],
+_WEIGHTS = np.array([
+    [-2.0, -0.9, 1.4, 2.5, 2.7],
+    [-0.8, -1.2, 1.0, 2.0, 2.7],
+    [-0.4, 0.4, 1.4, 1.5, 1.5],
+    [2.3, 1.7, 0.4, -0.2, 0.3],
 ])  # fmt: skip
 """Log odds per 100 µm for each of `signs`, fitted on simulated eyes as the network traces them."""
-_BASE = -2.0
+_BASE = -6.0
 _DISC_UM, _DISC_SPREAD_UM = 3650, 450
 """From the fovea to the disc's nearest edge."""
 
@@ -50,7 +50,7 @@ def from_layers(
     cells: Cells, boundaries: dict[str, np.ndarray], axial: float, disc: np.ndarray | None
 ) -> np.ndarray:
     """Log odds per cell."""
-    odds = _BASE + np.tensordot(WEIGHTS, signs(cells, boundaries, axial))
+    odds = _BASE + np.tensordot(_WEIGHTS, signs(cells, boundaries, axial))
     if disc is not None and (elsewhere := cells.of(disc) < 0.5).mean() < 1:
         away = cv2.distanceTransform(elsewhere.view(np.uint8), cv2.DIST_L2, 5) * CELL_UM
         # Capped, since a scar or a shadow can pass for the disc's edge.
