@@ -12,7 +12,7 @@ from edemap.model import Model, Prediction, locate, read_model
 from edemap.prepare import Prepared, prepare
 from edemap.readers.facts import contradict
 from edemap.result import Flag, Result, Status
-from edemap.retina.quality import center_hidden, cut_off, has_retina, weak_signal
+from edemap.retina.quality import center_hidden, cut_off, has_retina, shows_macula, weak_signal
 from edemap.runtime import Device
 from edemap.scan import Scan
 
@@ -57,7 +57,16 @@ def analyze(
         spacing, typed = scan.spacing if scan.pixel_um else None, scan.provenance.spacing_typed
         prepared = replace(prepared, spacing=spacing, positions=scan.positions, spacing_typed=typed)
         found = model.predict(prepared)
-    gradable = has_retina(found.ilm, found.rpe)
+    gradable, reason = has_retina(found.ilm, found.rpe), "no retina was found in the picture"
+    if (
+        gradable.any()
+        and found.has_layers
+        and not shows_macula(found.boundaries, found.findings["disc"])
+    ):
+        gradable[:], reason = (
+            False,
+            "the scan shows the optic disc or its surroundings, not the macula",
+        )
     for maps in (found.labels, *found.confidence.values(), *found.detections.values()):
         maps[~gradable] = 0
     for line in found.boundaries.values():
@@ -86,7 +95,7 @@ def analyze(
         panel=prepared.panel,
         flags=_flags(prepared, found, gradable),
         status=Status.OK if gradable.any() else Status.UNGRADABLE,
-        reason="" if gradable.any() else "no retina was found in the picture",
+        reason="" if gradable.any() else reason,
         expected_error=found.expected_error,
         disc=None if disc is None else by_column(disc, False),
     )

@@ -17,6 +17,9 @@ _MIN_CONTRAST_TO_NOISE = 2.8
 _MAX_CUT_SHARE = 0.02
 _MAX_HIDDEN_SHARE = 0.08
 """Of a B-scan's middle third: 160 µm in one of 6 mm, which is wider than a vessel's shadow."""
+_MIDDLE = 0.08
+"""Of the width. In a scan that is wide enough for both disc and fovea, the disc is further out."""
+_MIN_MACULAR_SHARE = 0.1
 
 
 def has_retina(ilm: np.ndarray, rpe: np.ndarray) -> np.ndarray:
@@ -64,3 +67,18 @@ def center_hidden(ilm: np.ndarray, disc: np.ndarray | None) -> np.ndarray:
     hidden = np.isnan(ilm) if disc is None else np.isnan(ilm) & ~disc
     third = ilm.shape[1] // 3
     return hidden[:, third : ilm.shape[1] - third].mean(axis=1) > _MAX_HIDDEN_SHARE
+
+
+def shows_macula(boundaries: dict[str, np.ndarray], disc: np.ndarray) -> bool:
+    """False for a scan that is centred on the optic disc, or circles it.
+
+    There the nerve fibres are thick throughout. In the macula the ganglion cells outweigh them.
+    """
+    if disc.any() and abs(np.nonzero(disc)[1].mean() / disc.shape[1] - 0.5) < _MIDDLE:
+        return False
+    ilm, under_fibres, under_ganglia, rpe = (
+        boundaries[n] for n in ("ILM", "RNFL_GCL", "IPL_INL", "BM")
+    )
+    fibres, traced = under_fibres - ilm, np.isfinite(ilm)
+    macular = (under_ganglia - under_fibres > 1.3 * fibres) | (fibres < 0.15 * (rpe - ilm))
+    return bool(macular.sum() >= _MIN_MACULAR_SHARE * traced.sum())
