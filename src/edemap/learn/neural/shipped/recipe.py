@@ -36,7 +36,8 @@ from edemap.runtime import thread_count
 FIRST_MIX = {"simulated": 50, "dry": 8, "other": 2}
 FOLD_MIX = {"wet": 14, "detached": 4, "dry": 5, "healthy": 4, "graded": 10, "reviewed": 4}
 FOLD_MIX |= {"holed": 2, "simulated": 16, "other": 1}
-FINAL_MIX = FOLD_MIX | {"wet": 11, "graded": 15, "simulated": 14}
+FINAL_MIX = FOLD_MIX | {"wet": 17, "detached": 6, "dry": 3, "healthy": 3, "graded": 13}
+FINAL_MIX |= {"simulated": 13}
 SCOUT_MIX = {
     "wet": 4,
     "dry": 3,
