@@ -14,7 +14,9 @@ _SOLID = 2
 """In a scan of `_MANY` B-scans or more, a type needs this many times its least area to be sure."""
 _SHARP = 1.5
 """Rows of doubt that even a plain line has."""
-_OFF_AREA, _OFF_SHARE = 400, 0.6
+_LINE_WEIGHT = 0.06
+"""A doubtful line is a thin strip along the whole B-scan, and would outweigh all doubtful fluid."""
+_OFF_AREA, _OFF_SHARE = 400, 0.55
 """A scan's fluid is unsure if the pixels expected to be wrong pass that area, and this share."""
 
 
@@ -53,7 +55,7 @@ def judge(
     found.boundaries_in_doubt[:] = np.nansum(line_doubt, (0, 2)) > settings.boundary_doubt * traced
     blurred = np.fmax(line_doubt - _SHARP, 0).sum(0).mean(1) * columns
     assert found.expected_error is not None
-    found.expected_error[:] = wrong + blurred / 4
+    found.expected_error[:] = wrong + _LINE_WEIGHT * blurred
     if wrong.sum() > max(_OFF_AREA * np.sqrt(len(amounts)), _OFF_SHARE * labelled.sum()):
         # The B-scans that hold the greater half of the doubt.
         order = np.argsort(-wrong)
