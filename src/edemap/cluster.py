@@ -26,7 +26,8 @@ def connect(address: str) -> Iterator[Client]:
     try:
         import distributed
     except ImportError as error:
-        raise MissingExtraError("Running on a cluster", "cluster") from error
+        otherwise = ", or anywhere: pip install distributed"
+        raise MissingExtraError("Running on a cluster", "cluster", otherwise) from error
     # Dask logs a traceback for each fault that is reported here in one line.
     with distributed.utils.silence_logging_cmgr(logging.CRITICAL):
         try:

@@ -26,7 +26,8 @@ def train(
     checkpoint beside `output`.
     """
     if not find_spec("torch"):
-        raise MissingExtraError("Training a neural model", "train")
+        otherwise = ", or anywhere: pip install torch"
+        raise MissingExtraError("Training a neural model", "train", otherwise)
     from edemap.learn.neural.tuning import tune
 
     return tune(samples, Path(output), start, steps, Device(device), seed)
