@@ -21,7 +21,7 @@ SEVERITIES = 1, 0.8, 0.5, 0.6, 0.3
 
 
 def analysed_eye(folder):
-    """Gives what analysing its visits costs, with the model loaded."""
+    """Gives the CPU seconds that reading, analysing and saving its visits take, less start-up."""
     rows = []
     for take, severity in enumerate(SEVERITIES):
         visit = simulate.Visit(take, (80 * take, -50 * take), take - 2, severity)
@@ -30,13 +30,14 @@ def analysed_eye(folder):
         steps = {f"{axis}_um": step for axis, step in vars(scan.spacing).items()}
         rows.append({"path": f"{take}.tif", "patient": 1, "visit": take + 1, **steps})
     write_csv(rows, folder / "visits.csv")
-    options = {"eye": "OD", "order": "superior-first", "jobs": 1, "quiet": True}
-    edemap.analyze(simulate.bscan().scan)
-    return timed(
-        lambda: edemap.analyze_cohort(folder / "visits.csv", folder / "one", **options),
-        repeat=1,
-        warm_up=False,
-    )
+    facts = {"eye": "OD", "order": "superior-first"}
+    edemap.analyze_cohort(folder / "visits.csv", folder / "one", quiet=True, **facts)
+
+    def last_visit():
+        read = edemap.read(folder / rows[-1]["path"], spacing=scan.spacing, **facts)
+        edemap.save(edemap.analyze(read), tempfile.mkdtemp(dir=folder))
+
+    return len(rows) * timed(last_visit, repeat=1).cpu
 
 
 def study_of(one, eyes):
@@ -61,7 +62,7 @@ def main():
             study, output = study_of(Path(scratch, "one"), count), Path(scratch, f"{count}")
             cost = command("compare", study, "-o", output, "--by", "arm")
             written = sum(file.stat().st_size for file in output.rglob("*.*")) / 1e6
-            rows.append([count, cost.wall, cost.cpu, cost.peak_mb, count * analysis.cpu, written])
+            rows.append([count, cost.wall, cost.cpu, cost.peak_mb, count * analysis, written])
     ratios = [f"{more / less:.2f}×" for less, more in zip(*rows, strict=True)]
     header = ["eyes", "seconds", "CPU seconds", "peak MB", "analysis, CPU seconds", "MB written"]
     table("Comparing a study", header, [*rows, ratios])

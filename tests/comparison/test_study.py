@@ -15,6 +15,7 @@ from scipy import stats
 import edemap
 from benchmarks._browser import CHROMIUM, chromium
 from edemap.cli import main
+from edemap.cohort.workers import in_this_process
 from edemap.comparison.study import course
 from edemap.comparison.study.eyes import group_eyes
 from edemap.comparison.study.figures import mean_of
@@ -50,7 +51,8 @@ def analysed(exact, tmp_path_factory):
         patch.setattr(
             "edemap.analysis.analyze", lambda s, _: replace(truths[s.source.stem], scan=s)
         )
-        edemap.analyze_cohort(folder / "visits.csv", folder / "results", jobs=1, quiet=True)
+        patch.setattr("edemap.cohort.api.in_processes", lambda jobs, count: in_this_process(jobs))
+        edemap.analyze_cohort(folder / "visits.csv", folder / "results", quiet=True)
     return folder / "results"
 
 
