@@ -82,7 +82,7 @@ def _heyex_panels(image: np.ndarray) -> list[Panel]:
     if score < 3 * MIN_LIKENESS or not differs:
         return []
     page = without_page(image, whole(image))[0]
-    if page.start > 0 or page.stop < SPECTRALIS_ROWS - 8:
+    if page.start > 0 or page.stop < 0.9 * SPECTRALIS_ROWS:  # Dark last rows can pass for page.
         return []
     under = _around((slice(0, infrared.stop - infrared.start), whole(image)[1]), whole(image))
     return [(rows, columns), *(panel for area in under for panel in _search(image, area))]
