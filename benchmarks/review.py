@@ -132,9 +132,7 @@ def waits(browser: Browser, scratch: Path) -> Iterator[list[object]]:
 
     many = copies(edemap.analyze(simulate.bscan(2).scan), 10_000, scratch / "many")
     with Server(many) as server:
-        for name in "opens", "is reloaded":
-            time.sleep(5 * (name != "opens"))
-            yield [f"a queue of 10,000 {name}", *cost(server, partial(enter, page, server, "scan"))]
+        yield ["a queue of 10,000 opens", *cost(server, partial(enter, page, server, "scan"))]
         yield ["and is filtered", *cost(server, lambda: page.fill("#search", "P77"))]
 
 

@@ -1,6 +1,6 @@
 """What is measured in a scan. A value has one name, in Python, result.json and summary.csv."""
 
-from typing import Literal
+from typing import Literal, cast
 
 from pydantic import BaseModel, Field
 
@@ -65,6 +65,10 @@ class Measurements(BaseModel):
 
     def __getitem__(self, name: str) -> Value | None:
         return self.values[name]
+
+    def number(self, name: str) -> float | None:
+        """As `[name]`, for a measurement that is a number."""
+        return cast(float | None, self.values[name])
 
     @property
     def flags(self) -> list[Flag]:

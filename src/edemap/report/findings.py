@@ -218,7 +218,7 @@ def _type(
     amount, unit = next(
         (amount, unit)
         for key, unit in UNITS.items()
-        if (amount := measurements[amount_name(name, key)]) is not None
+        if (amount := measurements.number(amount_name(name, key))) is not None
     )
     value = f"{format_amount(amount, unit)} {unit}"
     where = _where(name, counts, result, measurements)
@@ -237,10 +237,12 @@ def _where(name: str, counts: np.ndarray, result: Result, measurements: Measurem
         central = center and center.method == "fovea" and counts[0, round(center.column)]
         return f"{words}, also at the fovea" if central else words
     words = name_bscans(np.flatnonzero(counts.any(axis=1)).tolist())
-    amounts = {zone: measurements[amount_name(name, "nl", zone)] or 0 for zone in ("1mm", *SECTORS)}
+    amounts = {
+        zone: measurements.number(amount_name(name, "nl", zone)) or 0 for zone in ("1mm", *SECTORS)
+    }
     most = max(amounts, key=amounts.__getitem__)
     # The largest sector is named only if all that lies outside measured sectors could not beat it.
-    total = measurements[amount_name(name, "nl")]
+    total = measurements.number(amount_name(name, "nl"))
     if total and amounts[most] > total - sum(amounts.values()):
         words += f" · largest share {'central' if most == '1mm' else most.replace('_', ' ')}"
     return words
@@ -255,7 +257,7 @@ def _thickness(result: Result, measurements: Measurements) -> Finding:
     center = measurements.center
     return Finding(
         name,
-        format_number(measurements[key], unit="µm"),
+        format_number(measurements.number(key), unit="µm"),
         f"ILM to BM, around {_CENTERS[center.method]}" if center else "",
         present=True,
         bscan=round(center.bscan) if center else None,
@@ -263,7 +265,7 @@ def _thickness(result: Result, measurements: Measurements) -> Finding:
 
 
 def _fluid(measurements: Measurements) -> list[Finding]:
-    total, involved = measurements["fluid_nl"], measurements["center_involved"]
+    total, involved = measurements.number("fluid_nl"), measurements["center_involved"]
     center = measurements.center
     return [
         _missing("Total fluid", "fluid_nl", measurements)

@@ -5,6 +5,7 @@ import io
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 from PIL import Image
@@ -153,7 +154,7 @@ def _front_map(
     sign: str = "",
 ) -> FrontMap:
     places = frame.sector_places()
-    numbers = [measured.get(zone_name(name, zone)) for zone in places]
+    numbers = cast(list[float | None], [measured.get(zone_name(name, zone)) for zone in places])
     unit = "µm" if name == THICKNESS else "nl"
     values = [
         (x, y, format_amount(number, unit, sign))

@@ -86,11 +86,13 @@ def _zone_rows(measurements: Measurements, types: list[str]) -> list[ZoneRow]:
     """Thickness and each type, if they have any value, and then how much of each zone was seen."""
 
     def row(name: str, title: str, unit: str) -> ZoneRow:
-        return ZoneRow(title, unit, {z: measurements[front.zone_name(name, z)] for z in ZONES})
+        return ZoneRow(
+            title, unit, {z: measurements.number(front.zone_name(name, z)) for z in ZONES}
+        )
 
     rows = [row(front.THICKNESS, "Thickness", "µm"), *(row(name, name, "nl") for name in types)]
     rows = [each for each in rows if set(each.values.values()) != {None}]
-    shares = {zone: measurements[f"coverage_{zone}"] for zone in ZONES}
+    shares = {zone: measurements.number(f"coverage_{zone}") for zone in ZONES}
     covered = {zone: share and math.floor(share * 100) for zone, share in shares.items()}
     return [*rows, ZoneRow("Covered", "%", covered)] if rows else []
 

@@ -75,9 +75,9 @@ def _paired(one: Review, other: Review) -> Iterator[tuple[str, float, float]]:
     for kind, value in LABELS.items():
         a, b = first == value, second == value
         if sizes := np.count_nonzero(a) + np.count_nonzero(b):
-            yield f"dice_{kind.lower()}", 2 * np.count_nonzero(a & b), sizes
+            yield f"dice_{kind.lower()}", 2 * int(np.count_nonzero(a & b)), int(sizes)
     for name in _QUANTITIES:
-        before, after = one.record.measurements[name], other.record.measurements[name]
+        before, after = one.record.measurements.number(name), other.record.measurements.number(name)
         if before is not None and after is not None:
             yield name, before, after
 

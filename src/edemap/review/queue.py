@@ -2,14 +2,13 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from edemap.cohort.rows import result_rows
+from edemap.cohort.rows import Row, result_rows
 from edemap.errors import UsageError
 from edemap.files.drafts import draft_of
 from edemap.measurement import Measurements
@@ -24,8 +23,6 @@ _MAX_STOPS = 6
 _MM2_PER_ERROR = 45e-6
 """See `Result.expected_error`."""
 _DETAILS = "patient", "visit", "eye", "date"
-
-type Row = Mapping[str, Any]
 
 
 @dataclass(slots=True)

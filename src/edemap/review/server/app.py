@@ -22,7 +22,7 @@ from edemap.review.tools.gestures import Gesture, Message
 MAX_BODY = 256_000
 """Bytes in a request."""
 
-_BROWSER_START_SECONDS = 5
+_BROWSER_START_SECONDS = 30
 """The first page gets the queue that was lined up just before, since a long one takes a while."""
 _SHOWN = [field.name for field in fields(Queued) if field.name != "folder"]
 

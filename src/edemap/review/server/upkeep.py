@@ -34,7 +34,7 @@ def kept_up(desk: Desk) -> Iterator[None]:
             edited, now = desk.last_edit, time.monotonic()
             if edited > refreshed and now > max(edited + _PAUSE_SECONDS, due):
                 # In a process of its own, since a thread would hold up the grader's next edit.
-                line = [sys.executable, "-P", "-m", __name__, desk.results]
+                line = [sys.executable, "-P", "-m", __name__, str(desk.results)]
                 if not subprocess.run(line, start_new_session=True).returncode:
                     refreshed = edited
                 due = time.monotonic() + _REST * (time.monotonic() - now)

@@ -123,7 +123,7 @@ def _floods(
         if size > most:
             return
         if size >= max(_MIN_PIXELS, 1.08 * last):
-            last = size
+            last = int(size)
             yield box, shape
 
 

@@ -18,7 +18,7 @@ def region_at(labels: np.ndarray, at: Point) -> np.ndarray | None:
 def lies_in(labels: np.ndarray, region: np.ndarray, value: int) -> bool:
     """Whether most of what surrounds a region has that label."""
     around = cv2.dilate(region.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool) & ~region
-    return 3 * np.count_nonzero(labels[around] == value) > 2 * np.count_nonzero(around)
+    return bool(3 * np.count_nonzero(labels[around] == value) > 2 * np.count_nonzero(around))
 
 
 def continuation(labels: np.ndarray, region: np.ndarray, value: int) -> np.ndarray:
