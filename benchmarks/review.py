@@ -9,6 +9,7 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -74,15 +75,20 @@ def copies(result: edemap.Result, count: int, output: Path) -> Path:
 
 def cost(server: Server, act: Callable[[], object]) -> tuple[float, float, float]:
     """Seconds, and CPU seconds of the server and of the browser."""
-    browser = [each for each in psutil.Process().children(recursive=True) if "chrom" in each.name()]
-    groups = [psutil.Process(server.process.pid)], browser
 
-    def cpu() -> np.ndarray:
-        return np.array([sum(sum(each.cpu_times()[:2]) for each in group) for group in groups])
+    def cpu() -> dict[int, float]:
+        used = {}
+        for each in psutil.Process().children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                if each.pid == server.process.pid or "chrom" in each.name():
+                    used[each.pid] = sum(each.cpu_times()[:2])
+        return used
 
-    used, start = cpu(), time.perf_counter()
+    before, start = cpu(), time.perf_counter()
     act()
-    return time.perf_counter() - start, *(cpu() - used)
+    wall = time.perf_counter() - start
+    spent = {pid: used - before.get(pid, 0) for pid, used in cpu().items()}
+    return wall, spent.pop(server.process.pid), sum(spent.values())
 
 
 def enter(page: Page, server: Server, until: str = "loaded") -> None:
