@@ -2,7 +2,8 @@
 
     python -m docs.images.make [FOLDER]
 
-FOLDER is the output of `edemap demo`, which is otherwise made anew. It needs `chromium` on the PATH.
+FOLDER is the output of `edemap demo`, which is otherwise made anew.
+It needs `chromium` on the PATH.
 """
 
 import io

@@ -59,7 +59,8 @@ class ReviewStatus:
 
     def __str__(self) -> str:
         """Such as "accepted 2026-03-15 by Ann". The name is last, where exports may cut it."""
-        words = self.state, self.at and f"{self.at:%Y-%m-%d}", self.by and f"by {self.by}"
+        day = f"{self.at:%Y-%m-%d}" if self.at else ""
+        words = self.state, day, self.by and f"by {self.by}"
         return " ".join(filter(None, words))
 
 

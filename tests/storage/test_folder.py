@@ -81,7 +81,9 @@ def test_the_summary_has_the_promised_columns_and_says_what_is_missing(small, tm
 
 
 def test_the_manual_explains_every_column():
-    manual = (Path(__file__).parents[2] / "docs" / "outputs.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "reference" / "outputs.md").read_text(
+        encoding="utf-8"
+    )
     for column in COLUMNS:
         general = re.sub(
             f"({'|'.join(ZONES)})$", "ZONE", re.sub("^(cme|drt|srd)_(?!h)", "TYPE_", column)

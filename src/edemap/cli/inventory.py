@@ -21,7 +21,7 @@ def describe(contents: Contents) -> Iterator[str]:
         yield from (indent + line(name, value) for name, value in _facts(scan))
         yield from (indent + line("note", note) for note in scan.provenance.notes)
         yield from (indent + line("missing", f"{what}: {why}") for what, why in _missing(scan))
-    for name, others in {"passed over": contents.passed_over, "failed": contents.failed}.items():
+    for name, others in ("passed over", contents.passed_over), ("failed", contents.failed):
         for each in others:
             yield line(name, f"series {each.series}, {each.reason}" if each.series else each.reason)
 

@@ -22,8 +22,10 @@ MaskType = Annotated[
     Literal["CME", "DRT", "SRD"] | None,
     typer.Option(case_sensitive=False, help="The type that black and white masks outline."),
 ]
-Seed = Annotated[int, typer.Option(min=0, max=2**31, help="The same seed gives the same result.")]
-OnDevice = Annotated[Device, typer.Option(help="Where the network runs.")]
+Seed = Annotated[
+    int, typer.Option(metavar="N", min=0, max=2**31, help="The same seed gives the same result.")
+]
+OnDevice = Annotated[Device, typer.Option(help="Where the model runs.")]
 
 
 def features(
@@ -33,8 +35,12 @@ def features(
         Literal["cysts", "types", "extended"],
         typer.Option("--features", help="The Features paper's 510, the Types paper's 375, or all."),
     ] = "cysts",
-    size: Annotated[int, typer.Option(min=3, max=255, help="Side of a window, in pixels.")] = 61,
-    stride: Annotated[int, typer.Option(min=1, help="Pixels between window centres.")] = 4,
+    size: Annotated[
+        int, typer.Option(metavar="N", min=3, max=255, help="Side of a window, in pixels.")
+    ] = 61,
+    stride: Annotated[
+        int, typer.Option(metavar="N", min=1, help="Pixels between window centres.")
+    ] = 4,
 ) -> None:
     """Write the texture features of a B-scan's windows."""
     from edemap.learn.texture.feature_table import write_features
@@ -60,7 +66,9 @@ def train(
             metavar="MODEL", help="Neural: the model to fine-tune, or 'none'.  [default: neural]"
         ),
     ] = None,
-    steps: Annotated[int | None, typer.Option(min=1, help="Neural: training steps.")] = None,
+    steps: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Neural: training steps.")
+    ] = None,
     device: OnDevice = Device.AUTO,
     seed: Seed = 0,
 ) -> None:
@@ -109,7 +117,9 @@ def evaluate(
     ] = "neural",
     split: Annotated[
         str | None,
-        typer.Option(help="A split, or 'all'.  [default: test, if there is a split column]"),
+        typer.Option(
+            metavar="NAME", help="A split, or 'all'.  [default: test, if there is a split column]"
+        ),
     ] = None,
     mask_type: MaskType = None,
     device: OnDevice = Device.AUTO,
@@ -151,11 +161,13 @@ def study(
     full: Annotated[
         bool, typer.Option("--full", help="Cysts: all 210,000 fits, which take hours.")
     ] = False,
-    windows: Annotated[int, typer.Option(help="Cysts: how many windows to draw.")] = 1609,
+    windows: Annotated[
+        int, typer.Option(metavar="N", help="Cysts: how many windows to draw.")
+    ] = 1609,
     mask_type: MaskType = None,
     seed: Seed = 0,
     jobs: Annotated[
-        int | None, typer.Option(min=1, help="Processes.  [default: all cores]")
+        int | None, typer.Option(metavar="N", min=1, help="Processes.  [default: all cores]")
     ] = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Select and fit on this Dask cluster.")

@@ -154,8 +154,8 @@ def _read(job: Job, outcome: Outcome) -> tuple[list[tuple[int, Scan]], Fingerpri
             continue
         scans |= {scan.series: (row, scan) for scan in picked.scans}
         outcome.failures += [Note(each.reason, each.series, row) for each in picked.failed]
-        every = (*contents.scans, *contents.failed)
-        unused |= {each.series: "a series that the study list does not name" for each in every}
+        every = _series_of(contents)
+        unused |= dict.fromkeys(every, "a series that the study list does not name")
         others |= {Note(over.reason, over.series): None for over in contents.passed_over}
     used = {*scans, *(note.series for note in outcome.failures)}
     unnamed = (Note(why, series) for series, why in unused.items() if series not in used)
@@ -169,11 +169,15 @@ def _read(job: Job, outcome: Outcome) -> tuple[list[tuple[int, Scan]], Fingerpri
     return list(scans.values()), content
 
 
+def _series_of(contents: readers.Contents) -> list[str | None]:
+    return [scan.series for scan in contents.scans] + [each.series for each in contents.failed]
+
+
 def _picked(contents: readers.Contents, request: Request) -> readers.Contents:
     """The series that a row of a study list stands for. One file can hold a whole study."""
     scans, failed, declared = contents.scans, contents.failed, request.declared
     if request.series:
-        names = [each.series or "" for each in (*scans, *failed)]
+        names = [series or "" for series in _series_of(contents)]
         scans = [scan for scan in scans if is_series(scan.series, request.series)]
         failed = [each for each in failed if is_series(each.series, request.series)]
         if not (scans or failed):

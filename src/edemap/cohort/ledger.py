@@ -14,7 +14,7 @@ from edemap.result import Status
 from edemap.saving import refresh_result, rewrite
 from edemap.storage.carrying import Match, carry
 from edemap.storage.folder import ResultFolder, has_history, locked
-from edemap.storage.receipts import Note, Receipt, fingerprints
+from edemap.storage.receipts import Note, Receipt, Title, fingerprints
 from edemap.storage.record import RECORD, path_text, read_record
 
 _PAIRINGS: tuple[Callable[[Receipt, Receipt], bool], ...] = (
@@ -63,7 +63,7 @@ class Ledger:
 
     def close(self, inputs: Sequence[Path], study_list: Path | None) -> dict[str, Entry]:
         """List this run's sources in the store, after those that earlier runs found elsewhere."""
-        store, this_list = self._store, study_list and path_text(study_list)
+        store, this_list = self._store, path_text(study_list) if study_list else None
         latest = {}
         for source, found in self._sources.items():
             entry = latest[path_text(source)] = self._entries[source]
@@ -111,7 +111,8 @@ class Ledger:
 
     def _entitle(self, receipt: Receipt, source: Path, caption: dict[str, str]) -> bool:
         """Let a report show the present name of its file, patient and visit, if it can."""
-        if receipt.title == (title := [path_text(source.name), *caption.items()]):
+        title: Title = [path_text(source.name), *caption.items()]
+        if receipt.title == title:
             return True
         try:
             stored = ResultFolder(self._store.root / receipt.name)

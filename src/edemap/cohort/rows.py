@@ -98,8 +98,11 @@ class Rows:
         scans: list[tuple[tuple[int, int], str, Entry, str | Note, Listed | None]] = []
         runs: dict[str | None, int] = {}
         for source, entry in self._books.listed.items():
-            numbered = [(name, entry.row_of.get(name, 0)) for name in entry.names]
-            for what, number in [*numbered, *((note, note.row) for note in entry.failures)]:
+            numbered: list[tuple[str | Note, int]] = [
+                *((name, entry.row_of.get(name, 0)) for name in entry.names),
+                *((note, note.row) for note in entry.failures),
+            ]
+            for what, number in numbered:
                 listed = entry.listed[number] if number < len(entry.listed) else None
                 first = runs.setdefault(entry.study_list, len(scans)) if listed else len(scans)
                 scans.append(((first, listed.place if listed else 0), source, entry, what, listed))
@@ -126,7 +129,7 @@ class Rows:
                 row = failed_row(Path(source), f"{UNREADABLE}: {cause}")
             if why := entry.kept.get(what):
                 kept = f"this result is from an earlier run, since the last one failed: {why}"
-                row["reason"] = "; ".join(filter(None, [row["reason"], kept]))
+                row["reason"] = f"{row['reason']}; {kept}" if row["reason"] else kept
         row |= self._blank
         if listed:
             # The scan's own eye and date went through the same rules as its spacing.

@@ -126,7 +126,7 @@ def _carry(old: ResultFolder, new: ResultFolder, match: Match) -> None:
         return state.model_copy(update=changes)
 
     for step in old.history:
-        arrays = {}
+        arrays: dict[str, np.ndarray] = {}
         for at, to in match.bscans.items():
             if step.state.labels.get(at) == step.number:
                 drawn = old.history.labels(step.number, at, before.labels.shape[1:])

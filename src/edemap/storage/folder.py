@@ -16,6 +16,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 from filelock import FileLock
 
 from edemap.errors import ReadError, UsageError
@@ -105,8 +106,8 @@ class ResultFolder:
     def measured(self, step: int) -> tuple[Result, Record]:
         """The result after a step, and its record."""
         result = self.result(step)
-        centers = self.centers(self.history.state(step)) if result.status == Status.OK else [None]
-        record = make_record(result, measure_around(result, centers))
+        centers = self.centers(self.history.state(step)) if result.status == Status.OK else None
+        record = make_record(result, measure_around(result, centers or [None]))
         record.scan, record.caption = self.main_record.scan, self.record.caption
         record.exports, record.skipped_exports = self.record.exports, self.record.skipped_exports
         record.files_step = self.record.files_step
@@ -166,7 +167,7 @@ class ResultFolder:
             record = read_record(folder)
             result = read_arrays(folder / ARRAYS, record)
             changed = changed_bscans(model.labels, result.labels)
-            arrays = {}
+            arrays: dict[str, np.ndarray] = {}
             for bscan in changed:
                 arrays |= packed_labels(bscan, result.labels[bscan])
             moved = centers_of(record) != centers_of(self.model_record)

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from unicodedata import normalize
 
@@ -136,11 +137,13 @@ def _table(path: Path) -> InputTable:
     read = read_workbook if path.suffix.lower().startswith(".xls") else read_table
     # A title may well have a cell that says "file", so the true name is looked for first.
     for names in ({"path"}, {*_ALIASES["path"]}):
-        if table := read(
-            path, lambda row, names=names: not names.isdisjoint(map(column_name, row))
-        ):  # type: ignore[misc]
+        if table := read(path, partial(_names_any, names)):
             return table
     raise UsageError(f"{path}: a study list needs a column headed path, with a row per scan")
+
+
+def _names_any(names: set[str], row: list[str]) -> bool:
+    return not names.isdisjoint(map(column_name, row))
 
 
 def _carried(name: str) -> str:

@@ -104,7 +104,7 @@ def _known(
             finding_sites=[sr.FindingSite(_zone_code(zone))] if zone else None,
         )
         for name, concept, unit, zone in wanted
-        if (value := measurements[name]) is not None
+        if isinstance(value := measurements[name], int | float)
     ]
 
 

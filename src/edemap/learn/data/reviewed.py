@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from edemap.cohort.console import counted
 from edemap.cohort.rows import result_rows
 from edemap.errors import DatasetError, UsageError
 from edemap.export.tables import write_csv
@@ -68,9 +69,8 @@ def write_dataset(results: str | Path, output: str | Path) -> str:
         write_csv(rows, draft / _TABLE)
     unnamed = sum(kind == "scan" for kind, _ in patients)
     notes += f"\nScans with no patient, which each count as one: {unnamed:,}" * bool(unnamed)
-    return (
-        f"{len(rows):,} reviewed B-scans of {scans:,} scans and {len(patients):,} patients{notes}"
-    )
+    whose = f"{counted(scans, 'scan')} and {counted(len(patients), 'patient')}"
+    return f"{counted(len(rows), 'reviewed B-scan')} of {whose}{notes}"
 
 
 def _unfit(result: Result, seen: list[int]) -> str:

@@ -69,7 +69,7 @@ def check_channels(picture: np.ndarray) -> None:
     grain = np.diff(pair).reshape(2, -1)
     if not np.median(np.abs(grain), axis=1).all():  # A flat channel, such as transparency.
         return
-    if np.corrcoef(grain)[0, 1] < _ALIKE and pair.mean(axis=2).std() > _LAYERED * pair.std():
+    if np.min(np.corrcoef(grain)) < _ALIKE and pair.mean(axis=2).std() > _LAYERED * pair.std():
         raise ReadError(
             f"its last axis holds {picture.shape[2]} different pictures, not colours; "
             "if it is (row, column, B-scan), transpose it"
