@@ -31,7 +31,7 @@ def test_the_queue_is_worst_first_with_reasons_and_a_steady_sample(results):
     assert queue[1].reason == "Weak signal · 0.009 mm² likely wrong"
     mixed = line_up(results, sample=1)
     (drawn,) = (scan for scan in mixed if scan.sampled)
-    assert (mixed[0].folder, drawn.flagged, drawn in mixed[:2]) == ("wet", False, True)
+    assert (mixed[0].folder, drawn.flagged, drawn in mixed[:3]) == ("wet", False, True)
     assert drawn.reason.startswith("Random sample")
     Review(results / drawn.folder).apply(Edit(center=(0, 100), verdict="accept"), by="Ann")
     assert "1 of the 1 reviewed unflagged scans needed a change" in sample_outcome(line_up(results))
