@@ -35,12 +35,12 @@ class Grader:
             self.page.keyboard.press(button.get_attribute("data-press"))
         else:
             box = button.bounding_box()
-            self.touch([(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)])
+            self.touch([(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)], "click")
         return self.saved()
 
     def draw(self, *points, **buttons):
         if self.device != "key":
-            self.touch([self.on_screen(point) for point in points], **buttons)
+            self.touch([self.on_screen(point) for point in points], "pointerup", **buttons)
             return self.saved()
         self.page.focus("#bscan")
         for point in points:
@@ -55,8 +55,10 @@ class Grader:
         }"""  # noqa: E501
         return self.page.evaluate(script, list(point))
 
-    def touch(self, places, button="left", buttons=1):
-        """Press at the first place, move through the others, and let go."""
+    def touch(self, places, awaited, button="left", buttons=1):
+        """Press at the first place, move through the others, and let go. A tap arrives late."""
+        listen = "(type) => { self.arrived = new Promise((done) => addEventListener(type, done)) }"
+        self.page.evaluate(listen, awaited)
         steps = [(0, places[0]), *((1, place) for place in places[1:]), (2, places[-1])]
         for phase, (x, y) in steps:
             if self.device == "touch":
@@ -68,6 +70,7 @@ class Grader:
                 event |= {"x": x, "y": y, "button": button, "buttons": buttons * (phase < 2)}
                 event |= {"pointerType": self.device, "clickCount": 1, "force": 0.5}
                 self.devices.send("Input.dispatchMouseEvent", event)
+        self.page.evaluate("arrived.then(() => {})")
 
     def saved(self):
         self.page.evaluate("new Promise((done) => setTimeout(done))")
