@@ -45,7 +45,7 @@ class Takes:
     def parser(description):
         parser = argparse.ArgumentParser(description=description)
         parser.add_argument("--model", default="neural")
-        parser.add_argument("--eyes", type=int, default=32)
+        parser.add_argument("--eyes", type=int, default=20)
         parser.add_argument("--cache", type=Path, help="a folder that keeps volumes between runs")
         return parser
 

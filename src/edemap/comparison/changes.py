@@ -1,6 +1,7 @@
 """The change in each measurement, or the reason that there is none, and whether it is real."""
 
 from collections.abc import Sequence
+from typing import cast
 
 from edemap.comparison import checks
 from edemap.comparison.noise import shipped_limits
@@ -72,7 +73,7 @@ class _Pair:
             return None, _OTHER_PIXELS
         if self.apart and name in self.later.on_grid:
             return None, _OTHER_GRID
-        return rounded(after - before), ""
+        return cast("float", rounded(after - before)), ""
 
     def noise(self, name: str) -> float | None:
         """The limits hold for registered rasters of one device. The sparser protocol decides."""

@@ -71,7 +71,7 @@ class ComparedVisit:
     @property
     def match(self) -> VesselMatch | None:
         """How it stands to the first raster. None for that one, and for what is no raster."""
-        return self.placement and self.placement.match
+        return self.placement.match if self.placement else None
 
     def shares_grid(self, other: ComparedVisit) -> bool:
         return bool(

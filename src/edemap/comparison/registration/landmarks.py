@@ -79,8 +79,8 @@ def _detail(values: np.ndarray, seen: np.ndarray, frame: RasterFrame) -> np.ndar
 
     def mean(scale_um: float) -> np.ndarray:
         pair = np.dstack([values * seen, seen]).astype(np.float32)
-        pair = cv2.GaussianBlur(pair, (0, 1), scale_um / frame.lateral, sigmaY=0.1)
-        return pair[..., 0] / (pair[..., 1] + 1e-6)
+        sums = cv2.GaussianBlur(pair, (0, 1), scale_um / frame.lateral, sigmaY=0.1)
+        return sums[..., 0] / (sums[..., 1] + 1e-6)
 
     fine = float(np.hypot(_VESSEL_UM[0], 0.1 * frame.between))
     detail = (mean(fine) - mean(max(_VESSEL_UM[1], 2.5 * fine, frame.lateral))) * seen
@@ -151,7 +151,8 @@ def _infrared(scan: Scan, frame: RasterFrame) -> np.ndarray:
     pixels = cv2.GaussianBlur(np.log(scan.infrared.pixels + np.float32(10)), (0, 0), step / 2 + 0.1)
     grey = remap(pixels, *at)
     # Its rim, and the black beyond it, lie in the same place in every eye.
-    shown = cv2.remap(scan.infrared.pixels, *at.astype(np.float32), cv2.INTER_NEAREST) > 0
+    columns, rows = at.astype(np.float32)
+    shown = cv2.remap(scan.infrared.pixels, columns, rows, cv2.INTER_NEAREST) > 0
     inside = cv2.erode(shown.view(np.uint8), np.ones((13, 13), np.uint8))
     # So does the reflex of the lens, in its middle.
     middle = np.array(pixels.shape[::-1])[:, None, None] / 2

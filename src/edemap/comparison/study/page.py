@@ -29,7 +29,8 @@ class Remark(NamedTuple):
 
 def remarks(figures: Figures, by: str | None) -> tuple[list[Remark], list[Remark]]:
     """The visits that are missing, and those that are in doubt."""
-    missing, doubtful = [], []
+    missing: list[Remark] = []
+    doubtful: list[Remark] = []
     # In all but the smallest study, a visit that only one eye has is an extra one.
     eyes = [sum(map(bool, column)) for column in zip(*figures.table, strict=True)]
     due = [title for title, n in zip(figures.visits, eyes, strict=True) if n > 1 or max(eyes) < 3]

@@ -1,6 +1,7 @@
 """The study's plots: each eye's course, and each group's mean change."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
@@ -15,7 +16,7 @@ COLOURS = (
     *("#000000", "#882255", "#999933", "#888888"),
 )
 """Of the groups. The first seven are Okabe and Ito's."""
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # The names of groups and visits are the user's text.
     "font.size": 8,
     "axes.titlesize": 9,
