@@ -56,12 +56,12 @@ class Recipe:
     verdicts: Mapping[str, Verdicts]
     work: Path
     device: torch.device
-    simulations: int = 8000
-    batch: int = 60
-    first_steps: int = 6000
-    scout_steps: int = 2500
-    fold_steps: int = 2000
-    final_steps: int = 10000
+    simulations: int = 2600
+    batch: int = 8
+    first_steps: int = 3200
+    scout_steps: int = 4000
+    fold_steps: int = 800
+    final_steps: int = 6400
 
     @cached_property
     def fold_of(self) -> dict[Sample, int]:
