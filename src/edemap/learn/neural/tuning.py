@@ -23,7 +23,7 @@ from edemap.model import Manifest, ModelFile, read_model
 from edemap.neural.engine import NeuralModel
 from edemap.runtime import Device
 
-TUNING_STEPS, FRESH_STEPS = 600, 6000
+TUNING_STEPS, FRESH_STEPS = 400, 6000
 _TUNING_RATE, _FRESH_RATE = 2e-4, 6e-3
 _MIX = {"marked": 9, "all": 6, "simulated": 8, "other": 1}
 _MIN_SCANS = 2
@@ -58,7 +58,7 @@ def tune(
     if not (taught or (start and sum(bool(sample.lines) for sample in used) >= _MIN_SCANS)):
         raise DatasetError(f"no type is outlined in {_MIN_SCANS} or more scans that show a retina")
 
-    examples, made_up = list(used.values()), min(2 * steps, 600)
+    examples, made_up = list(used.values()), min(steps, 600)
     sources = {
         "marked": [used[sample] for sample in used if shown[sample]] or examples,
         "all": examples,

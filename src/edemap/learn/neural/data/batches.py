@@ -21,7 +21,7 @@ class Batches:
 
     sources: Mapping[str, Sequence[Example]]
     mix: Mapping[str, int]
-    size: int = 12
+    size: int = 8
     foreign: float = 0.5
     """The share of real scans that is made to look like another device's."""
 
