@@ -59,7 +59,6 @@ def _edemap(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command, and exit with 0, with 1 if any of its work failed, or 2 for a wrong call."""
-    atexit.register(gc.freeze)  # Collecting the libraries' objects at exit only delays it.
     try:
         app(arguments, prog_name="edemap")
     except OSError as error:

@@ -1,5 +1,6 @@
 """`edemap analyze` and `edemap demo`."""
 
+import atexit
 import gc
 import sys
 from pathlib import Path
@@ -104,6 +105,7 @@ def analyze(
     """
     # Importing makes so many lasting objects that the collector would take a tenth of the time.
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     from edemap.cohort import analyze_cohort
 
     try:

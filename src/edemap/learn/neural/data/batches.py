@@ -39,7 +39,7 @@ class Batches:
         for turn in (np.arange(self.size) + rng.random()) * len(turns) / self.size:
             source = self.sources[name := turns[int(turn)]]
             share = _FOREIGN_SIMULATIONS if name == "simulated" else self.foreign
-            yield source[rng.integers(len(source))], rng.random() < share
+            yield source[int(rng.integers(len(source)))], rng.random() < share
 
     def _crop(
         self, rng: Generator, shape: tuple[int, int], example: Example, foreign: bool

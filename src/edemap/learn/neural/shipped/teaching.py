@@ -138,7 +138,7 @@ def taught(
     said["DRT"][:, where(*_WRONG) | absent & ~disc] = np.nan
     if (said["membrane"].max(0) > 0.5).mean() > 0.15 and cysts.sum() < _FEW_CYSTS:
         said["DRT"][:] = 0  # Pulled up, not swollen.
-    said["disc"] = np.where(absent & ~disc, np.nan, disc) + np.zeros((rows, 1))
+    said["disc"][:] = np.where(absent & ~disc, np.nan, disc)
     if not fluid:
         inside = cv2.dilate((classes % Anatomy.BELOW > 0).view(np.uint8), np.ones((9, 1))) > 0
         for name in "CME", "SRD":
