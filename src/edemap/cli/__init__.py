@@ -3,8 +3,6 @@
 Command modules import nothing heavy at module level, which keeps `edemap --help` quick.
 """
 
-import atexit
-import gc
 import sys
 from importlib import import_module
 from typing import Annotated
