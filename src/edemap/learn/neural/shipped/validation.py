@@ -46,6 +46,6 @@ def fit_calibration(models: Mapping[Sample, Model]) -> dict[str, tuple[float, fl
         confidence, truth, weight = np.concatenate([np.empty((3, 0)), *parts], axis=1)
         if len(np.unique(truth)) == 2:
             logits = logit(confidence.clip(max=0.999))[:, None]
-            fit = LogisticRegression(C=1e4).fit(logits, truth, weight)
+            fit = LogisticRegression(alpha=1e-4).fit(logits, truth, weight)
             calibration[name] = float(fit.coef_[0, 0]), float(fit.intercept_[0])
     return calibration
