@@ -109,7 +109,7 @@ def test_another_model_file_or_version_is_noticed(run, analysed, scans, tmp_path
     model, _ = read_model("neural")
     model.save(tmp_path / "mine.edemap")
     run(scans / "a.png", model=tmp_path / "mine.edemap")
-    model.manifest.scores = {}
+    model.manifest.scores = {"other": 1}
     model.save(tmp_path / "mine.edemap")
     assert not run(scans / "a.png", model=tmp_path / "mine.edemap").reused
     assert run(scans / "a.png", model=tmp_path / "mine.edemap").reused

@@ -3,6 +3,7 @@
 import datetime
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import made_up
 import numpy as np
@@ -106,10 +107,20 @@ def test_a_small_amount_is_never_written_as_zero(value, unit):
     assert float(format_amount(value, unit).lstrip("<").replace(",", "")) > 0
 
 
+def plotted(values, dates, changes=None):
+    change = SimpleNamespace(
+        values=values,
+        noise=[None] * len(values),
+    )
+    change.since_first = change.since_previous = changes or values
+    visits = [SimpleNamespace(date=date, title=f"visit {n}") for n, date in enumerate(dates, 1)]
+    return trend.plot(change, visits, from_zero=True)
+
+
 @given(st.lists(st.tuples(st.none() | st.floats(0, 1e7), st.dates()), min_size=2, max_size=12))
 def test_a_trend_stays_in_its_plot_and_keeps_the_order_of_values(visits):
     values = [value and round(value, 6) for value, _ in visits]
-    plot = trend.plot(values, sorted(date for _, date in visits))
+    plot = plotted(values, sorted(date for _, date in visits))
     points = [point for run in plot.runs for point in run]
     assert [point.visit for point in points] == [i for i, v in enumerate(values) if v is not None]
     assert all(
@@ -120,11 +131,13 @@ def test_a_trend_stays_in_its_plot_and_keeps_the_order_of_values(visits):
     assert float(plot.y_ticks[-1][1].replace(",", "")) >= max(v or 0 for v in values) * 0.999999
 
 
-def test_a_trend_is_against_time_and_breaks_at_a_missing_value():
-    plot = trend.plot([1, 2, None, 4], [datetime.date(2026, 1, day) for day in (1, 2, 3, 11)])
+def test_a_trend_is_against_time_and_breaks_before_a_visit_that_cannot_be_compared():
+    dates = [datetime.date(2026, 1, day) for day in (1, 2, 3, 11)]
+    assert len(plotted([1, 2, None, 4], dates).runs) == 1
+    plot = plotted([1, 2, None, 4], dates, [None, 1, None, None])
     (first, second), (last,) = plot.runs
     assert (second.x - first.x) / (last.x - first.x) == pytest.approx(0.1, abs=0.01)
-    assert [words for _, words in trend.plot([1, 2], [None, None]).x_ticks] == [
+    assert [words for _, words in plotted([1, 2], [None, None]).x_ticks] == [
         "visit 1",
         "visit 2",
     ]

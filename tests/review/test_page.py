@@ -57,11 +57,14 @@ class Grader:
 
     def touch(self, places, awaited, button="left", buttons=1):
         """Press at the first place, move through the others, and let go. A tap arrives late."""
-        listen = "(type) => { self.arrived = new Promise((done) => addEventListener(type, done)) }"
+        listen = "(type) => { self.arrived = false; addEventListener(type, () => arrived = true, { once: true }) }"  # noqa: E501
         self.page.evaluate(listen, awaited)
         steps = [(0, places[0]), *((1, place) for place in places[1:]), (2, places[-1])]
         for phase, (x, y) in steps:
             if self.device == "touch":
+                if phase == 2 and awaited != "click":
+                    # A finger that lifts at speed flings, and Chromium swallows the next tap.
+                    self.page.wait_for_timeout(150)
                 event = {"type": ("touchStart", "touchMove", "touchEnd")[phase]}
                 event["touchPoints"] = [{"x": x, "y": y}] * (phase < 2)
                 self.devices.send("Input.dispatchTouchEvent", event)
@@ -70,7 +73,7 @@ class Grader:
                 event |= {"x": x, "y": y, "button": button, "buttons": buttons * (phase < 2)}
                 event |= {"pointerType": self.device, "clickCount": 1, "force": 0.5}
                 self.devices.send("Input.dispatchMouseEvent", event)
-        self.page.evaluate("arrived.then(() => {})")
+        self.page.wait_for_function("() => self.arrived")
 
     def saved(self):
         self.page.evaluate("new Promise((done) => setTimeout(done))")

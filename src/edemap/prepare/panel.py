@@ -25,7 +25,7 @@ def find_panels(image: np.ndarray) -> list[Panel]:
     """The rows and columns of each B-scan. If there is none, those of whatever is on the page."""
     if len(image) == SPECTRALIS_ROWS and image.shape[1] in SPECTRALIS_COLUMNS[:3]:
         return [without_page(image, whole(image))]  # It has no room for a second picture.
-    found = _heyex_panels(image) or _search(image, whole(image))
+    found = _heyex_panels(image) or _search(image, whole(image), {})
     if len(found) == 1:
         return found
     found.sort(key=lambda panel: -image[panel].size)
@@ -85,7 +85,7 @@ def _heyex_panels(image: np.ndarray) -> list[Panel]:
     if page.start > 0 or page.stop < 0.9 * SPECTRALIS_ROWS:  # Dark last rows can pass for page.
         return []
     under = _around((slice(0, infrared.stop - infrared.start), whole(image)[1]), whole(image))
-    return [(rows, columns), *(panel for area in under for panel in _search(image, area))]
+    return [(rows, columns), *(panel for area in under for panel in _search(image, area, {}))]
 
 
 def _heyex_places(rows: int, columns: int) -> Iterator[tuple[slice, slice]]:
@@ -96,15 +96,21 @@ def _heyex_places(rows: int, columns: int) -> Iterator[tuple[slice, slice]]:
             yield slice(0, width), slice(width, columns)
 
 
-def _search(image: np.ndarray, area: Panel) -> list[Panel]:
-    """The main pictures in an area, and any others that are large enough to be B-scans."""
+def _search(image: np.ndarray, area: Panel, known: dict[Panel, list[Panel]]) -> list[Panel]:
+    """The main pictures in an area, and any others that are large enough to be B-scans.
+
+    Areas overlap, so a busy page reaches each by many ways. `known` holds those already searched.
+    """
+    if area in known:
+        return known[area]
     panel = without_page(image, area)
-    found = _divided(image, panel)
+    found = _divided(image, panel, known)
     if len(found) == 1 and (columns := beside_infrared(image[panel])):
         inside = without_page(image, (panel[0], within(panel[1], columns)))
         if likeness_of(image[inside]) >= MIN_LIKENESS:
-            panel, found = inside, _divided(image, inside)
-    return found + [other for part in _around(panel, area) for other in _search(image, part)]
+            panel, found = inside, _divided(image, inside, known)
+    found += [other for part in _around(panel, area) for other in _search(image, part, known)]
+    return known.setdefault(area, list(dict.fromkeys(found)))
 
 
 def _around(panel: Panel, area: Panel) -> list[Panel]:
@@ -119,7 +125,7 @@ def _around(panel: Panel, area: Panel) -> list[Panel]:
     return [part for part in parts if min(side.stop - side.start for side in part) > _SMALLEST]
 
 
-def _divided(image: np.ndarray, panel: Panel) -> list[Panel]:
+def _divided(image: np.ndarray, panel: Panel, known: dict[Panel, list[Panel]]) -> list[Panel]:
     """The B-scans that share a panel, one above the other or side by side; else the panel."""
     for axis, cut in enumerate((cut_across, cut_down)):
         if not (at := cut(image[panel])):
@@ -127,7 +133,7 @@ def _divided(image: np.ndarray, panel: Panel) -> list[Panel]:
         side = panel[axis]
         halves = slice(side.start, side.start + at), slice(side.start + at, side.stop)
         areas = [(panel[0], half) if axis else (half, panel[1]) for half in halves]
-        found = [_search(image, area) for area in areas]
+        found = [_search(image, area, known) for area in areas]
         if all(any(is_surely_bscan(image[p]) and has_layers(image[p]) for p in ps) for ps in found):
             return found[0] + found[1]
     return [panel]
