@@ -11,6 +11,7 @@ from benchmarks._augmentations import AUGMENTATIONS
 from benchmarks._tools import data_folder, table
 from edemap.learn.dataset import Sample, load_dataset
 from edemap.learn.evaluation import evaluate
+from edemap.prepare.panel import find_panels
 from edemap.readers.heidelberg import display
 
 SIZES = {
@@ -47,9 +48,16 @@ def augmented(samples, model):
     }
     changes |= {name: {"zoom": zoom} for name, zoom in SIZES.items()}
     for name, change in changes.items():
-        scored = evaluate([Altered(sample, **change) for sample in samples], model)
+        altered = (Altered(sample, **change) for sample in samples)
+        whole = [each for each in altered if len(find_panels(each.read()[0].pixels[0])) == 1]
+        scored = evaluate(whole, model)
         dice = [scored["dice_pooled", kind].value for kind in ("CME", "SRD")]
-        yield name, *dice, sum(not scan.gradable for scan in scored.scans)
+        yield (
+            name,
+            *dice,
+            sum(not scan.gradable for scan in scored.scans),
+            len(samples) - len(whole),
+        )
 
 
 def circle_scan(path):
@@ -73,7 +81,7 @@ def main():
     parser.add_argument("--model", default="neural")
     options, data = parser.parse_args(), data_folder()
     samples = load_dataset(data / "labelled/dataset.csv", split="test")
-    header = ["augmentation", "CME", "SRD", "ungradable"]
+    header = ["augmentation", "CME", "SRD", "ungradable", "taken for two"]
     table(f"Pooled Dice on {len(samples)} scans", header, augmented(samples, options.model))
     table("Healthy scans", ["scan", "status", "pixels labelled"], healthy(data, options.model))
 

@@ -15,7 +15,7 @@ SCANS = {
 }
 LEAST_DICE = {"neural": {"CME": 0.80, "SRD": 0.72}, "texture": {"CME": 0.62, "SRD": 0.71}}
 MOST_ROWS_OFF = {
-    "neural": {"device": 1.2, "expert": 2.0, "graph search": 1.7},
+    "neural": {"device": 1.2, "expert": 1.4, "graph search": 1.7},
     "texture": {"device": 1.2, "expert": 1.1},
 }
 

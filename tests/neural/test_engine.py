@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 
 import edemap
+from benchmarks.neural import circle_scan
 from edemap import simulate
 from edemap.analysis import load_model
 from edemap.model import read_model
 from edemap.neural.engine import NeuralModel
+from edemap.result import Flag
 from edemap.runtime import Device
 
 
@@ -80,3 +82,30 @@ def test_a_spacing_that_the_picture_contradicts_is_dropped_and_spoils_no_label(m
 def test_healthy_cirrus_scans_get_no_label(data, name):
     result = edemap.analyze(data / "other-devices" / name)
     assert result.status == "ok" and not result.labels.any()
+
+
+def test_all_eight_boundaries_are_traced(made):
+    result = edemap.analyze(made.scan)
+    assert list(result.boundaries) == list(made.boundaries)
+    for name, rows in made.boundaries.items():
+        assert np.nanmean(np.abs(result.boundaries[name] - rows)) < 3, name
+
+
+@pytest.mark.parametrize("finding", ["hole", "lamellar hole", "membrane"])
+def test_cavities_and_pockets_are_no_fluid_and_only_a_full_hole_is_flagged_as_one(finding):
+    results = [
+        edemap.analyze(simulate.bscan(seed, types=(), findings=[finding], shape=(496, 512)).scan)
+        for seed in range(3)
+    ]
+    assert sum(np.isin(result.labels, (1, 3)).sum() for result in results) < 100
+    assert {Flag.MACULAR_HOLE in result.flags[0] for result in results} == {finding == "hole"}
+
+
+def test_a_real_membrane_is_flagged_and_its_pockets_are_no_fluid(data):
+    result = edemap.analyze(data / "graded/images/CNV-4244160-3.jpeg")
+    assert Flag.MEMBRANE in result.flags[0] and not result.labels[..., 270:350].any()
+
+
+def test_a_circle_round_the_disc_shows_no_macula(data):
+    result = edemap.analyze(circle_scan(data / "vendor-files/spectralis-disc-circle.vol"))
+    assert result.status == "ungradable" and "not the macula" in result.reason

@@ -108,6 +108,13 @@ def test_other_pages_of_a_stack_leave_its_panel_alone(eyes):
     assert found.pixels.any(axis=(1, 2)).tolist() == [False, True, True, False]
 
 
+@pytest.mark.parametrize("width", [1, 3])
+def test_a_cursor_line_does_not_part_a_bscan(eyes, width):
+    marked = eyes[0][100:400].copy()
+    marked[:, marked.shape[1] // 2 :][:, :width] = 150
+    assert len(find_panels(marked)) == 1
+
+
 def test_no_real_crop_is_taken_for_two_bscans(data):
     rows, _ = list_rows(data / "labelled")
     images = {row.image.name: cv2.imread(row.image, 0) for row in rows if row.split == "train"}

@@ -15,6 +15,8 @@ _FLAT = 16
 """Grey levels by which a gutter may vary, as it does after JPEG."""
 _RINGING = 8
 """Columns of a gutter that JPEG can spoil."""
+_CURSOR = 3
+"""Columns of the widest line that a viewer draws across a B-scan."""
 _ABRUPT = 2.5
 """How many times more than usual two columns must differ, to be those of two pictures. The walls of
 cysts and drusen reach 2."""
@@ -162,6 +164,10 @@ def cut_down(image: np.ndarray) -> int | None:
     is_frame = rows == SPECTRALIS_ROWS and columns in SPECTRALIS_COLUMNS
     least = max(0.95 * rows if is_frame else 0.5 * min(rows, SPECTRALIS_ROWS), 2 * _SMALLEST)
     for start, stop in _gutters(image):
+        if stop - start <= _CURSOR and image[:, start].min() > 2 * _FLAT:
+            # A cursor is as light as a gutter. Only a seam between its two sides makes it one.
+            at = cut_down(np.delete(image, np.s_[start:stop], 1))
+            return at and at + (stop - start) * (at > start)
         # A blink is as black as a gutter, but leaves no two frames, and the layers run on past it.
         sides = np.array([start, columns - stop])
         framed = (np.abs(sides[:, np.newaxis] - SPECTRALIS_COLUMNS).min(axis=1) <= _RINGING).all()
