@@ -10,7 +10,7 @@ from edemap.layers import BOUNDARIES, LAYERS
 from edemap.result import Result
 
 HEALTHY_RPE_UM, LIFTED_FROM_UM = 35, 47
-"""`RPE_INNER` to `BM` in healthy scans: the median, and what over 99% of their columns stay under."""
+"""`RPE_INNER` to `BM` in healthy scans: the median, and what over 99% stay under."""
 
 
 def thickness_map(result: Result) -> np.ndarray | None:
