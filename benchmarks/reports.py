@@ -99,7 +99,7 @@ def time_index(browser: Browser, row: dict[str, object], count: int, path: Path)
     page.goto(path.as_uri())
     page.wait_for_selector("#rows tr")
     usable = time.perf_counter() - start
-    sort = max(page.evaluate(_CLICK, f"[data-sort={key}]") for key in ("CME", "source"))
+    sort = max(page.evaluate(_CLICK, f"[data-sort={key}]") for key in ("CME", "file"))
     page.close()
     return [f"{count:,}", written.wall, memory, path.stat().st_size / 1e6, usable, sort]
 
