@@ -166,7 +166,10 @@ def test_a_stored_graph_loads_back_into_the_same_network(torch, model):
     network = from_onnx(graph, Segmenter(settings.widths, settings.levelled, settings.layered))
     stored = open_graph(graph).run(None, {"pixels": pixels})
     for theirs, ours in zip(stored, network(torch.tensor(pixels)), strict=True):
-        assert np.abs(expit(theirs) - expit(ours.detach().numpy())).mean() < 0.02
+        if settings.layered:  # The stored graph rounds its activations to 8 bits.
+            assert np.abs(expit(theirs) - expit(ours.detach().numpy())).mean() < 0.02
+        else:
+            np.testing.assert_allclose(theirs, ours.detach(), atol=2e-3)
 
 
 def test_an_interrupted_run_resumes_to_the_same_model(torch, samples, tmp_path, monkeypatch):
